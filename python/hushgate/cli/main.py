@@ -20,6 +20,7 @@ _COMMANDS = (
     "authenticate",
     "bench",
     "circuit",
+    "cluster",
     "cost",
     "eval",
     "hw",
