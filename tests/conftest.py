@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from hushgate._local import pickling, supervisor
 from hushgate._task import Outcome
 from hushgate.cli.main import hushgate
+from serving import site  # noqa: F401
 from support import SHARED, Commands, run
 
 settings.register_profile(

@@ -1,7 +1,6 @@
 """Compute on data that the parties do not show each other.
 
-The names in `__all__` are the public ones. Every submodule but `apps`, `cluster`, `hw`, `library`
-and `nn` is internal.
+The names in `__all__` are the public ones. Every submodule that is not among them is internal.
 """
 
 from importlib import import_module
@@ -11,7 +10,7 @@ from hushgate._core import VERSION as __version__
 from hushgate._errors import CheatingError, Error, InputError, MismatchError, PeerError
 
 if TYPE_CHECKING:
-    from hushgate import apps, cluster, hw, library, nn
+    from hushgate import apps, cluster, hw, library, nn, serve
     from hushgate._circuit import Circuit
     from hushgate._local import run_local
     from hushgate._meet import Listener, connect, listen
@@ -48,6 +47,7 @@ __all__ = [
     "listen",
     "nn",
     "run_local",
+    "serve",
     "shuffle",
     "sign_matmul",
     "top_k",
@@ -75,7 +75,7 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in ("apps", "cluster", "hw", "library", "nn"):
+        if name in ("apps", "cluster", "hw", "library", "nn", "serve"):
             return import_module(f"hushgate.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'hushgate' has no attribute {name!r}")

@@ -42,7 +42,7 @@ def check(
         protocol=options.get("protocol"),
         network=options.get("network"),
         threads=None if threads is None else min(max(int(threads), 0), _LARGEST),
-        memory=_bytes(options.get("memory")),
+        memory=None if options.get("memory") is None else size("memory", options["memory"]),
         wait=_seconds("wait", options.get("wait")),
         timeout=_seconds("timeout", options.get("timeout")),
         link=options.get("link"),
@@ -96,13 +96,12 @@ def _seconds(name: str, value: object) -> float | None:
     return None if value is None else float(value)
 
 
-def _bytes(value: object) -> int | None:
-    if value is None:
-        return None
+def size(name: str, value: object) -> int:
+    """The bytes that a user's `value` stands for."""
     match = re.fullmatch(
         r"([0-9]{1,20}(?:\.[0-9]{1,20})?) *(?:([kmgt])(i)?)?b?", str(value).lower()
     )
     if match is None:
-        raise InputError('memory is a number of bytes, or a size such as "256MB" or "2GiB"')
+        raise InputError(f'{name} is a number of bytes, or a size such as "256MB" or "2GiB"')
     unit: int = (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
     return min(int(float(match[1]) * unit), _LARGEST)

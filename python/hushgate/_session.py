@@ -79,6 +79,7 @@ class Session:
             announce(owner, b"", listen=False)
         else:
             ty, lengths = self._hear_type(owner, ty, pattern)
+        self._admit(owner, math.prod(lengths) * ty.bits)
         engine = annotate(self._engine, lengths, ty.name)
         return steps.wrap(
             engine, engine.input(owner, ty.core, checked_size(lengths), data), ty, lengths
@@ -145,6 +146,12 @@ class Session:
 
     def __repr__(self) -> str:
         return f"Session(party={self.party}, parties={self.parties}, protocol={self.protocol!r})"
+
+    def _admit(self, owner: int, bits: int) -> None:
+        """Hears of each input before there is room for it. A server may refuse it."""
+
+    def _admit_keys(self, owner: int, count: int) -> None:
+        """The same for a set."""
 
     def _recipients(self, to: int | Iterable[int] | None) -> list[int]:
         named = range(self.parties) if to is None else to if isinstance(to, Iterable) else [to]

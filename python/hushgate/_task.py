@@ -35,7 +35,7 @@ def perform(program: Program, session: "Session") -> Outcome:
         call_task(type(session).close, session)
     # A program that catches a failed check must not pass for one that is done.
     session._engine.raise_if_cheated()
-    return Outcome(session.party, result, Stats(session.stats, peak_rss_bytes=_peak_rss_bytes()))
+    return Outcome(session.party, result, Stats(session.stats, peak_rss_bytes=peak_rss_bytes()))
 
 
 def bind_inputs(main: Callable[..., Any], inputs: Mapping[str, Any]) -> Program:
@@ -54,7 +54,8 @@ def bind_inputs(main: Callable[..., Any], inputs: Mapping[str, Any]) -> Program:
     return partial(main, **{p.name: None for p in named if p.default is p.empty} | dict(inputs))
 
 
-def _peak_rss_bytes() -> int | None:
+def peak_rss_bytes() -> int | None:
+    """Of this process, where the system tells."""
     if sys.platform == "win32":
         return None
     if sys.platform == "linux":

@@ -126,6 +126,11 @@ impl Delta {
         Self(Zeroizing::new(Block::from_halves(low & !2 | u64::from(bit) << 1, high)))
     }
 
+    /// One that [`Delta::random`] drew for work that was then stored.
+    pub fn stored(offset: Block) -> Self {
+        Self(Zeroizing::new(offset.with_lsb(1)))
+    }
+
     /// The offset itself, for a kernel to compute with.
     #[inline(always)]
     pub fn expose(&self) -> Block {

@@ -10,7 +10,7 @@ use crate::{Error, Fault, Link, Network, Options, Protocol, Result, probe};
 
 /// Parties must lower and schedule every step alike, so only equal versions work together. Raise
 /// the number after the slash with any change to what is sent.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/7");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/8");
 
 /// One round, however many parties there are, unless a link must be measured.
 pub(crate) fn settle(mesh: &mut Mesh, options: &Options) -> Result<Terms> {
@@ -19,8 +19,7 @@ pub(crate) fn settle(mesh: &mut Mesh, options: &Options) -> Result<Terms> {
         propose(channel, options, parties)?;
     }
     mesh.flush()?;
-    let Options { network, memory, link, .. } = *options;
-    let mut terms = Terms { network, memory, link, hardware: Hardware::of(&options.device) };
+    let mut terms = Terms::of(options);
     let mut is_near = Vec::new();
     for channel in &mut mesh.channels {
         let (theirs, near) = hear(channel, options, parties)?;
@@ -48,7 +47,9 @@ fn propose(channel: &mut Channel, options: &Options, parties: usize) -> Result<(
     // The version comes first, and in this form for good.
     send_word(channel, VERSION)?;
     send_word(channel, options.own_protocol().name())?;
-    let wishes = options.network as u8 | (Hardware::of(&options.device) as u8) << 4;
+    let wishes = options.network as u8
+        | (Hardware::of(&options.device) as u8) << 4
+        | u8::from(options.checks_peer) << 7;
     channel.send(&[wishes, parties as u8])?;
     channel.send(&nearness(channel).unwrap_or_default())?;
     let [rate, round_trip] = options.link.to_numbers();
@@ -73,7 +74,7 @@ fn hear(channel: &mut Channel, options: &Options, parties: usize) -> Result<(Ter
     // Only `yao` has devices, and a party that left the protocol to `auto` follows one.
     let hardware = [Hardware::None, Hardware::HalfGates, Hardware::Array]
         .into_iter()
-        .find(|known| *known as u8 == wishes >> 4)
+        .find(|known| *known as u8 == wishes >> 4 & 7)
         .filter(|known| *known == Hardware::None || (protocol == "yao" && parties == 2));
     let either = Hardware::of(&options.device).max(hardware.unwrap_or(Hardware::None));
     let theirs = protocol.parse().map_or(&protocol[..], |theirs| either.protocol(theirs).name());
@@ -101,7 +102,9 @@ fn hear(channel: &mut Channel, options: &Options, parties: usize) -> Result<(Ter
         return Err(channel.fault(Fault::Malformed("its options are out of range")));
     };
     channel.pace_heartbeats(Duration::from_millis(timeout));
-    Ok((Terms { network, memory, link, hardware }, nearness(channel) == Some(their_nearness)))
+    let checks_peer = wishes >> 7 == 1 && protocol == "yao";
+    let terms = Terms { network, memory, link, hardware, checks_peer };
+    Ok((terms, nearness(channel) == Some(their_nearness)))
 }
 
 /// Sends a short name.

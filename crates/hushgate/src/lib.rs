@@ -35,6 +35,7 @@ mod hello;
 #[doc(hidden)]
 pub mod hw;
 mod ints;
+mod line;
 mod machine;
 mod meet;
 mod mixed;
@@ -67,6 +68,16 @@ pub use options::{Network, Options, Protocol};
 pub use owners::{EVERYONE, Owners};
 pub use secret::{Operand, Secret};
 pub use session::{Cycles, Feed, Session, State, Stats, Trace};
+
+/// What the Python package's servers and clients are made of.
+#[doc(hidden)]
+pub mod serve {
+    pub use hushgate_net::{Caller, Gate};
+    pub use hushgate_store::{Key, Reader, Writer};
+
+    pub use crate::line::Line;
+    pub use crate::session::{Claim, Stock};
+}
 
 /// Returns an [`Error::Input`] with this message unless the condition holds.
 macro_rules! require {

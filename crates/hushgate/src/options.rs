@@ -143,6 +143,9 @@ pub struct Options {
     pub kernel: Kernel,
     /// Hears of warnings and progress, and may interrupt.
     pub observer: Option<Arc<dyn Observer>>,
+    /// Under [`Protocol::Yao`], checks what party 1 sends, so that it gains nothing by cheating.
+    #[doc(hidden)]
+    pub checks_peer: bool,
     /// For tests: [`Protocol::Auto`] draws its plan from this, which must be the same at every party.
     /// Every plan is as private as any other.
     #[doc(hidden)]
@@ -169,6 +172,7 @@ impl Default for Options {
             device: Device::Cpu,
             kernel: Kernel::fastest(),
             observer: None,
+            checks_peer: false,
             plan_seed: None,
             assumed_link: Link::IDEAL,
         }

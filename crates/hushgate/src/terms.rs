@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Device, Link, Network, Protocol};
+use crate::{Device, Link, Network, Options, Protocol};
 
 /// Below this, computing is cheaper than sending.
 pub(crate) const FAST_BITS_PER_SECOND: u64 = 2_000_000_000;
@@ -17,6 +17,7 @@ pub(crate) struct Terms {
     /// The slowest of those emulated and measured.
     pub(crate) link: Link,
     pub(crate) hardware: Hardware,
+    pub(crate) checks_peer: bool,
 }
 
 /// What the parties' devices ask of the protocol. Each asks all that the one before does.
@@ -45,6 +46,12 @@ impl Hardware {
 }
 
 impl Terms {
+    /// One party's own.
+    pub(crate) fn of(options: &Options) -> Self {
+        let Options { network, memory, link, checks_peer, .. } = *options;
+        Self { network, memory, link, hardware: Hardware::of(&options.device), checks_peer }
+    }
+
     /// Those that suit both parties.
     pub(crate) fn with(self, other: Self) -> Self {
         Self {
@@ -52,6 +59,7 @@ impl Terms {
             memory: self.memory.min(other.memory),
             link: self.link.slower(other.link),
             hardware: self.hardware.max(other.hardware),
+            checks_peer: self.checks_peer || other.checks_peer,
         }
     }
 

@@ -13,6 +13,10 @@ const BYTES: usize = MAGIC.len() + 1 + 32;
 pub(crate) const WELCOME: u8 = 0;
 /// The guest's key or invite is wrong, or its place is taken.
 pub(crate) const REFUSED: u8 = 1;
+/// A server has no room for now.
+pub(crate) const BUSY: u8 = 2;
+/// In place of a party's number, from a server's client.
+pub(crate) const CLIENT: u8 = 0x80;
 
 pub(crate) struct Greeting {
     /// From the guest, its party number. From the listener, its verdict.

@@ -116,6 +116,16 @@ impl Channel {
         Some((inlet.end.clone()?, inlet.backlog_bytes() > 0))
     }
 
+    /// Whether the peer has left or is lost, as far as is known without waiting.
+    pub fn has_ended(&self) -> bool {
+        lock(&self.inlet).fill_backlog(GATHER_BYTES).is_err()
+    }
+
+    /// Both ends call it before they start a protocol anew, so that its hashes differ from the last's.
+    pub fn renew_id(&mut self) {
+        self.id = blake3::derive_key("hushgate next channel id", &self.id);
+    }
+
     /// How messages call the peer.
     pub fn peer(&self) -> &str {
         &self.peer

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::PollFlags;
 
-use crate::admission::{Arrival, Greeting, WELCOME, channel_id};
+use crate::admission::{Arrival, BUSY, CLIENT, Greeting, WELCOME, channel_id};
 use crate::meeting::Deadline;
 use crate::transport::Transport;
 use crate::watch::{TICK, Watch};
@@ -19,6 +19,8 @@ const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// An invite is printed only once its port is open, so a closed port means that it is spent. The
 /// grace is for a tunnel that is just starting.
 const INVITE_GRACE: Duration = Duration::from_secs(2);
+
+type Verdict = std::result::Result<[u8; 32], u8>;
 
 /// One party's call to another.
 pub(crate) struct Call<'a> {
@@ -39,15 +41,26 @@ impl Call<'_> {
         let mut trouble = String::from("no answer");
         loop {
             let failure = match self.attempt(&mut watch, deadline)? {
-                Ok((transport, Some(id))) => {
+                Ok((transport, Ok(id))) => {
                     return Ok(Channel::new(transport, self.title.clone(), id, patience));
                 }
-                Ok((_, None)) if self.invite.is_some() => {
+                Ok((_, Err(BUSY))) if self.is_client() => {
+                    io::Error::other("it has all the connections that it takes")
+                }
+                Ok((_, Err(_))) if self.is_client() => {
+                    return Err(self.unmet(&match self.identity {
+                        Some(own) => {
+                            format!("does not admit the fingerprint {}", own.fingerprint())
+                        }
+                        None => "admits only clients that it knows; give --identity FILE".into(),
+                    }));
+                }
+                Ok((_, Err(_))) if self.invite.is_some() => {
                     return Err(
                         self.unmet("refused the invite: it is wrong or used; ask for a new one")
                     );
                 }
-                Ok((_, None)) => {
+                Ok((_, Err(_))) => {
                     return Err(self.unmet("refused this party; check that both sides have the same parties file, with this party's fingerprint"));
                 }
                 Err(failure) => failure,
@@ -55,6 +68,8 @@ impl Call<'_> {
             if failure.get_ref().and_then(|cause| cause.downcast_ref()) == Some(&tls::WRONG_KEY) {
                 let source = if self.invite.is_some() {
                     "invite, which may be an old one"
+                } else if self.is_client() {
+                    "one that its operator gave you"
                 } else {
                     "parties file"
                 };
@@ -91,12 +106,16 @@ impl Call<'_> {
         }
     }
 
-    /// One connection. It yields the channel's id if the listener lets this party in.
+    fn is_client(&self) -> bool {
+        self.party == usize::from(CLIENT)
+    }
+
+    /// One connection. It yields the channel's id, or the listener's code for a refusal.
     fn attempt(
         &self,
         watch: &mut Watch,
         deadline: Deadline,
-    ) -> Result<io::Result<(Transport, Option<[u8; 32]>)>> {
+    ) -> Result<io::Result<(Transport, Verdict)>> {
         // Looking up a name and connecting both block, so they run where they can be abandoned.
         let (sender, connected) = mpsc::channel();
         let address = self.address.clone();
@@ -119,7 +138,7 @@ impl Call<'_> {
                 (Ok(Some(answer)), Some(Exchange { transport, greeting: Some(greeting), .. })) => {
                     let id = (answer.code == WELCOME)
                         .then(|| channel_id(&transport, &greeting, &answer));
-                    return Ok(Ok((transport, id)));
+                    return Ok(Ok((transport, id.ok_or(answer.code))));
                 }
                 _ if deadline.has_passed() => return Ok(Err(ErrorKind::TimedOut.into())),
                 (_, unfinished) => exchange = unfinished,

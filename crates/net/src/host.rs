@@ -1,22 +1,14 @@
-//! The listening side of a meeting. Strangers cannot hold it up: every connection advances without
-//! blocking, and one that fails or stalls is dropped while the wait goes on.
+//! The listening side of a meeting, which expects certain guests.
 
-use std::collections::VecDeque;
 use std::io;
 use std::net::TcpListener;
-use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags};
-
-use crate::admission::{Arrival, Greeting, REFUSED, WELCOME, channel_id};
+use crate::admission::REFUSED;
+use crate::lobby::{Lobby, Visitor};
 use crate::meeting::Deadline;
-use crate::transport::{Transport, wait_for};
-use crate::watch::{TICK, Watch};
+use crate::watch::Watch;
 use crate::{Address, Channel, Error, Fault, Fingerprint, Invite, Patience, Result, tls};
 
-/// Connections that have not yet greeted. One more pushes out the oldest.
-const MAX_PENDING: usize = 128;
-const GREETING_TIME: Duration = Duration::from_secs(20);
 /// So that a port scan does not fill the screen.
 const MAX_WARNINGS: usize = 5;
 
@@ -31,13 +23,6 @@ pub(crate) enum Credential<'a> {
     Invite(&'a Invite),
     Key(Fingerprint),
     Nothing,
-}
-
-struct Pending {
-    transport: Transport,
-    arrival: Arrival,
-    from: String,
-    since: Instant,
 }
 
 pub(crate) fn bind(address: &Address) -> io::Result<TcpListener> {
@@ -64,13 +49,13 @@ pub(crate) fn admit(
     }
 }
 
-/// An open port, and the connections to it that have yet to prove themselves.
+/// An open port, and who may come through it.
 pub(crate) struct Host<'a> {
     listener: &'a TcpListener,
     server: Option<&'a tls::Server>,
     guests: Vec<Guest<'a>>,
     patience: &'a Patience,
-    pending: VecDeque<Pending>,
+    lobby: Lobby,
     watch: Watch,
     hint: String,
     refusals: usize,
@@ -88,7 +73,7 @@ impl<'a> Host<'a> {
             server,
             guests,
             patience,
-            pending: VecDeque::new(),
+            lobby: Lobby::default(),
             watch: Watch::new(patience.observer.clone()),
             hint: "check the address and the firewall, or raise --wait".into(),
             refusals: 0,
@@ -101,69 +86,40 @@ impl<'a> Host<'a> {
         Error::Peer { peer: self.guests[index].title.clone(), fault }
     }
 
-    /// Waits a moment, and takes every connection as far as it goes. `channels` has each guest's.
+    /// Waits a moment, and admits the guests that have come. `channels` has each guest's.
     pub(crate) fn attend(&mut self, channels: &mut [Option<Channel>]) -> Result<()> {
-        let sockets = self.pending.iter().map(|one| &*one.transport.socket().0);
-        let sockets = sockets.map(|socket| PollFd::new(socket, PollFlags::IN));
-        wait_for(
-            &mut sockets.chain([PollFd::new(self.listener, PollFlags::IN)]).collect::<Vec<_>>(),
-            TICK,
-        );
-        self.watch.check()?;
-
-        if let Ok((stream, from)) = self.listener.accept()
-            && let Ok(transport) = Transport::new(stream, self.server.map(tls::Server::accept))
-        {
-            let (from, since) = (from.ip().to_string(), Instant::now());
-            self.pending.push_back(Pending { transport, arrival: Arrival::default(), from, since });
-            self.pending.drain(..self.pending.len().saturating_sub(MAX_PENDING));
-        }
-        for mut one in std::mem::take(&mut self.pending) {
-            let verdict = match one.greeting() {
-                Ok(None) if one.since.elapsed() < GREETING_TIME => {
-                    self.pending.push_back(one);
-                    continue;
+        for visitor in self.lobby.attend(self.listener, self.server) {
+            let from = visitor.from;
+            let cause = match judge(&visitor, &self.guests, channels) {
+                Ok(index) => {
+                    channels[index] =
+                        visitor.welcome(self.guests[index].title.clone(), self.patience);
+                    channels[index].is_none().then_some("it hung up")
                 }
-                Ok(None) => Err("it sent no greeting"),
-                Ok(Some(greeting)) => judge(&one.transport, &greeting, &self.guests, channels)
-                    .map(|index| (index, greeting)),
-                Err(error) => Err(explain(&error)),
+                Err(cause) => {
+                    visitor.refuse(REFUSED);
+                    Some(cause)
+                }
             };
-            let code = if verdict.is_ok() { WELCOME } else { REFUSED };
-            let answer = Greeting { code, token: crate::random_bytes() };
-            match (answer.send(&mut one.transport), verdict) {
-                (Ok(()), Ok((index, greeting))) => {
-                    let id = channel_id(&one.transport, &greeting, &answer);
-                    let title = self.guests[index].title.clone();
-                    channels[index] = Some(Channel::new(one.transport, title, id, self.patience));
-                }
-                (_, verdict) => {
-                    let cause = verdict.err().unwrap_or("it hung up");
-                    self.hint = format!("refused a connection from {}: {cause}", one.from);
-                    self.refusals += 1;
-                    if self.refusals <= MAX_WARNINGS {
-                        self.watch.warn(&format!("{}; still waiting", self.hint));
-                    }
+            if let Some(cause) = cause {
+                self.hint = format!("refused a connection from {from}: {cause}");
+                self.refusals += 1;
+                if self.refusals <= MAX_WARNINGS {
+                    self.watch.warn(&format!("{}; still waiting", self.hint));
                 }
             }
         }
-        Ok(())
-    }
-}
-
-impl Pending {
-    fn greeting(&mut self) -> io::Result<Option<Greeting>> {
-        if self.transport.handshake()? { self.arrival.read(&mut self.transport) } else { Ok(None) }
+        self.watch.check()
     }
 }
 
 /// Which of `guests` this is.
 fn judge(
-    transport: &Transport,
-    greeting: &Greeting,
+    Visitor { transport, greeting, .. }: &Visitor,
     guests: &[Guest<'_>],
     channels: &[Option<Channel>],
 ) -> std::result::Result<usize, &'static str> {
+    let greeting = greeting.as_ref().map_err(|cause| *cause)?;
     let index = guests.iter().position(|guest| guest.party == usize::from(greeting.code));
     let index =
         index.filter(|index| channels[*index].is_none()).ok_or("that party is not expected")?;
@@ -176,15 +132,5 @@ fn judge(
         Credential::Key(expected) if transport.peer_fingerprint() == Some(expected) => Ok(index),
         Credential::Key(_) => Err("its fingerprint is not the one in the parties file"),
         Credential::Nothing => Ok(index),
-    }
-}
-
-fn explain(error: &io::Error) -> &'static str {
-    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-        Some(rustls::Error::AlertReceived(_)) => "it expected another fingerprint",
-        _ if error.kind() == io::ErrorKind::InvalidData => {
-            "it is not Hushgate, or only one side has --insecure"
-        }
-        _ => "it hung up",
     }
 }

@@ -89,6 +89,12 @@ impl Identity {
         Fingerprint(Sha256::digest(self.0.subject_public_key_info()).into())
     }
 
+    /// For the files that only this party may read.
+    #[doc(hidden)]
+    pub fn sealing_secret(&self) -> Zeroizing<[u8; 32]> {
+        blake3::derive_key("hushgate sealed files", self.0.serialized_der()).into()
+    }
+
     /// The key in a certificate of its own making. Peers look at the key alone.
     pub(crate) fn certified(&self) -> Arc<CertifiedKey> {
         let certificate =

@@ -14,6 +14,7 @@ mod inlet;
 mod invite;
 mod lender;
 mod link;
+mod lobby;
 mod meeting;
 mod mesh;
 mod meter;
@@ -22,6 +23,7 @@ mod neighbours;
 mod outlet;
 mod parcel;
 mod roster;
+mod service;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod tls;
@@ -42,6 +44,7 @@ pub use mesh::Mesh;
 pub use meter::{Meter, Traffic};
 pub use parcel::Parcel;
 pub use roster::{MAX_PARTIES, Roster};
+pub use service::{Caller, Gate, call};
 pub use watch::Observer;
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {

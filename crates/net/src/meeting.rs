@@ -27,7 +27,7 @@ pub struct Patience {
 pub(crate) struct Deadline(Option<Instant>);
 
 impl Deadline {
-    fn after(wait: Duration) -> Self {
+    pub(crate) fn after(wait: Duration) -> Self {
         Self(Instant::now().checked_add(wait))
     }
 
@@ -138,7 +138,7 @@ fn bind_listed(address: &Address) -> Result<TcpListener> {
     .map_err(|error| cannot_listen(address, &error))
 }
 
-fn cannot_listen(address: &Address, error: &std::io::Error) -> Error {
+pub(crate) fn cannot_listen(address: &Address, error: &std::io::Error) -> Error {
     Error::Input(format!("cannot listen on {address}: {error}; choose another address or port"))
 }
 

@@ -2,7 +2,7 @@
 
 use hushgate_crypto::{Block, Delta, Kernel};
 use hushgate_net::{Error, Mesh, Result};
-use zeroize::Zeroize;
+use zeroize::{Zeroize, Zeroizing};
 
 use crate::ferret::Supply;
 
@@ -33,14 +33,61 @@ pub struct Order<'a> {
 /// All parties make the same calls, with the same [`Extension`] but for its kernel.
 pub struct Cots {
     supply: Supply,
+    /// Keys and MACs with the first peer, which are handed out before any are made.
+    reserves: [Reserve; 2],
     /// A failed check tells a cheater something about `Delta`, so it gets no second try.
     failure: Option<Error>,
+}
+
+/// Both ends see the same counts, so their reserves stay in step without a message.
+#[derive(Default)]
+struct Reserve {
+    blocks: Zeroizing<Box<[Block]>>,
+    used: usize,
+}
+
+impl Reserve {
+    /// Fills the start of `order`, and returns the rest.
+    fn serve<'a>(&mut self, order: &'a mut [Block]) -> &'a mut [Block] {
+        let (served, rest) = order.split_at_mut(order.len().min(self.blocks.len() - self.used));
+        served.copy_from_slice(&self.blocks[self.used..][..served.len()]);
+        self.used += served.len();
+        if self.used == self.blocks.len() {
+            *self = Self::default();
+        }
+        rest
+    }
 }
 
 impl Cots {
     /// Does no I/O.
     pub fn new(extension: Extension, delta: &Delta) -> Self {
-        Self { supply: Supply::new(extension, delta), failure: None }
+        Self::with_reserve(extension, delta, Default::default())
+    }
+
+    /// For two parties. It starts on keys and MACs that were made under `delta`, and never used.
+    pub fn with_reserve(
+        extension: Extension,
+        delta: &Delta,
+        blocks: [Zeroizing<Box<[Block]>>; 2],
+    ) -> Self {
+        let reserves = blocks.map(|blocks| Reserve { blocks, used: 0 });
+        Self { supply: Supply::new(extension, delta), reserves, failure: None }
+    }
+
+    /// For two parties. Adds so many keys and MACs to the reserve, for orders that then need no message.
+    /// It keeps at most `most` of each.
+    pub fn lay_in(&mut self, mesh: &mut Mesh, counts: [usize; 2], most: usize) -> Result<()> {
+        let [mut keys, mut macs] = [0, 1].map(|side| {
+            let Reserve { blocks, used } = &self.reserves[side];
+            Zeroizing::new(Box::from(vec![
+                Block::ZERO;
+                (blocks.len() - used + counts[side]).min(most)
+            ]))
+        });
+        self.fill(mesh, &mut [Order { keys: &mut keys, macs: &mut macs }])?;
+        self.reserves = [keys, macs].map(|blocks| Reserve { blocks, used: 0 });
+        Ok(())
     }
 
     /// Only for comparing speeds: Ferret with the LPN parameters of emp-ot 1.0, which give about 106
@@ -60,7 +107,16 @@ impl Cots {
     /// and every later call returns it again.
     pub fn fill(&mut self, mesh: &mut Mesh, orders: &mut [Order<'_>]) -> Result<()> {
         if self.failure.is_none() {
-            self.failure = self.supply.fill(mesh, orders).err();
+            let mut open: Vec<_> = (orders.iter_mut())
+                .map(|order| Order { keys: &mut *order.keys, macs: &mut *order.macs })
+                .collect();
+            if let (Some(Order { keys, macs }), [own, theirs]) =
+                (open.first_mut(), &mut self.reserves)
+            {
+                (*keys, *macs) =
+                    (own.serve(std::mem::take(keys)), theirs.serve(std::mem::take(macs)));
+            }
+            self.failure = self.supply.fill(mesh, &mut open).err();
         }
         let Some(failure) = &self.failure else { return Ok(()) };
         for order in orders {

@@ -16,7 +16,7 @@ use crate::deferred::{Backlog, CELL_WIRES, Call, Cell, Deferred, Engine, Handle}
 use crate::group::Group;
 use crate::packed::Packed;
 use crate::wires::bits_of;
-use crate::{Bits, Parties, Spent, Tuning, Wires, XorShared};
+use crate::{Bits, Parties, Shares, Spent, Tuning, Wires, XorShared};
 
 /// Any party.
 pub type Gmw = Deferred<Sharing>;
@@ -26,9 +26,12 @@ impl Gmw {
     pub fn new(tuning: Tuning) -> Self {
         Self::over(Sharing(Group::new(tuning)))
     }
-}
 
-impl Gmw {
+    /// For two parties, who start on a lot.
+    pub fn stocked(tuning: Tuning, shares: Shares) -> Self {
+        Self::over(Sharing(Group::stocked(tuning, shares)))
+    }
+
     /// Wires of which this party has these `shares`.
     pub fn adopt(&mut self, shares: &[u8]) -> Result<Wires<Handle>> {
         let (wires, cells) = Self::blank(shares.len())?;

@@ -9,6 +9,7 @@ mod hw;
 mod meet;
 mod observer;
 mod options;
+mod serve;
 mod session;
 mod tables;
 
@@ -20,6 +21,9 @@ const _: () = assert!(
         meet::Seat,
         meet::Target,
         options::Options,
+        serve::Caller,
+        serve::Identity,
+        serve::Line,
         session::Secret,
         session::Session,
         tables::KeyHasher,
@@ -42,6 +46,8 @@ mod _core {
     use crate::meet::{Listener, Seat, Target, keygen};
     #[pymodule_export]
     use crate::options::Options;
+    #[pymodule_export]
+    use crate::serve::{Caller, Claim, Gate, Identity, Line, Sealed, Stock};
     #[pymodule_export]
     use crate::session::{Secret, Session};
     #[pymodule_export]

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use pyo3::exceptions::PyTimeoutError;
 use pyo3::prelude::*;
 
 use crate::convert::raise;
@@ -16,12 +17,20 @@ pub(crate) struct Observer {
     progress: Option<(Py<PyAny>, Mutex<Instant>)>,
     /// What a signal handler or a callback raised. It ends the work.
     raised: Mutex<Option<PyErr>>,
+    /// After it, any wait or long work raises `TimeoutError`.
+    deadline: Mutex<Option<Instant>>,
 }
 
 impl Observer {
     pub(crate) fn new(warn: Py<PyAny>, progress: Option<Py<PyAny>>) -> Self {
         let progress = progress.map(|progress| (progress, Mutex::new(Instant::now())));
-        Self { warn, progress, raised: Mutex::new(None) }
+        Self { warn, progress, raised: Mutex::new(None), deadline: Mutex::new(None) }
+    }
+
+    /// Any thread may call it.
+    pub(crate) fn limit(&self, time: Duration) {
+        *self.deadline.lock().unwrap_or_else(PoisonError::into_inner) =
+            Instant::now().checked_add(time);
     }
 
     /// Runs `work` without the GIL. What Python raised meanwhile comes before its own result.
@@ -48,7 +57,15 @@ impl Observer {
 
 impl hushgate::Observer for Observer {
     fn interrupted(&self) -> bool {
-        self.call(|py| py.check_signals())
+        let deadline = *self.deadline.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_late = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        self.call(|py| {
+            if is_late {
+                Err(PyTimeoutError::new_err("the time is up"))
+            } else {
+                py.check_signals()
+            }
+        })
     }
 
     fn warn(&self, message: &str) {

@@ -66,6 +66,16 @@ impl Options {
         self.inner.device.check_role(party).map_err(raise)
     }
 
+    /// Gives the sessions of these options so long from now.
+    fn limit_time(&self, seconds: f64) -> PyResult<()> {
+        duration("a time limit", seconds).map(|time| self.observer.limit(time))
+    }
+
+    #[getter]
+    fn memory(&self) -> u64 {
+        self.inner.memory
+    }
+
     /// The protocol, and the network that the parties would choose on the options' link.
     fn choices(&self) -> (&'static str, &'static str) {
         let hushgate::Options { network, link, .. } = self.inner;

@@ -1,5 +1,6 @@
 //! A session. Any step may fill the queue and run it, so every step lets go of the GIL.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use hushgate::{
@@ -13,6 +14,8 @@ use crate::convert::{
     InputError, Type, int_type, named, operand, operands, operation, positions, raise, to_bytes,
 };
 use crate::observer::Observer;
+use crate::options::Options;
+use crate::serve::{Claim, Identity, Stock, spend};
 
 /// The bins, the bits of a tag, the leader's places, and the rows for each peer.
 type Binned<'py> = (usize, usize, Option<Vec<u8>>, Vec<Bound<'py, PyBytes>>);
@@ -434,6 +437,67 @@ impl Session {
     ) -> PyResult<Option<Vec<Bound<'py, PyBytes>>>> {
         let arrays: Vec<_> = arrays.iter().map(|array| array.get().0.clone()).collect();
         Ok(self.run(py, |s| s.reveal(&arrays, &to))?.map(|arrays| to_bytes(py, &arrays)))
+    }
+
+    #[getter]
+    fn resists_cheating(&mut self) -> bool {
+        self.inner.session().resists_cheating()
+    }
+
+    #[staticmethod]
+    fn recording(
+        options: &Options,
+        checks_peer: bool,
+        path: PathBuf,
+        identity: &Identity,
+        purpose: &str,
+        most_bytes: usize,
+    ) -> PyResult<Self> {
+        let mut own = options.inner.clone();
+        own.checks_peer = checks_peer;
+        let session =
+            hushgate::Session::recording(&own, (&path, &identity.sealing, purpose), most_bytes);
+        Ok(Self::new(session.map_err(raise)?, options.observer.clone()))
+    }
+
+    fn finish_recording(&mut self, py: Python<'_>) -> PyResult<(u64, bool)> {
+        self.run(py, |s| s.finish_recording())
+    }
+
+    fn suits(&mut self, claim: &Claim) -> bool {
+        claim.0.as_ref().is_some_and(|claim| self.inner.session().suits(claim))
+    }
+
+    fn share_entry(
+        &mut self,
+        py: Python<'_>,
+        claim: Option<PyRefMut<'_, Claim>>,
+        early: bool,
+    ) -> PyResult<Claim> {
+        let claim = claim.map(|mut claim| spend(&mut claim.0, "an entry")).transpose()?;
+        self.run(py, |s| s.share_entry(claim, early)).map(Claim::new)
+    }
+
+    fn begin_entry(&mut self, py: Python<'_>, claim: &mut Claim) -> PyResult<()> {
+        let claim = spend(&mut claim.0, "an entry")?;
+        self.run(py, |s| s.begin_entry(claim))
+    }
+
+    fn conclude(&mut self, py: Python<'_>) -> PyResult<u64> {
+        self.run(py, |s| s.conclude())
+    }
+
+    fn make_stock(&mut self, py: Python<'_>, bytes: u64) -> PyResult<Stock> {
+        self.run(py, |s| s.make_stock(bytes)).map(Stock::new)
+    }
+
+    fn spend_stock(&mut self, py: Python<'_>, stock: &mut Stock) -> PyResult<()> {
+        let stock = spend(&mut stock.0, "a stock")?;
+        self.run(py, |s| s.spend_stock(stock))
+    }
+
+    fn is_connected(&mut self, py: Python<'_>) -> bool {
+        py.detach(|| self.inner.session().is_connected())
     }
 
     fn close(&mut self, py: Python<'_>) -> PyResult<()> {

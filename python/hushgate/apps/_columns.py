@@ -60,7 +60,7 @@ def declared(types: Sequence[Any], parties: int) -> list[list[Column]]:
 def hear(s: Session, own: list[Column]) -> list[list[Column]]:
     """Each party's columns, as it announces them."""
     layouts = [[Column(*column) for column in heard] for heard in exchange(s, own, _is_layout)]
-    if s.protocol == "malicious" and layouts[1 - s.party]:
+    if s._engine.resists_cheating and layouts[1 - s.party]:
         warn(
             f"the joined values have dtypes and shapes by party {1 - s.party}'s choice, "
             "which can change what is computed; give `types`"

@@ -16,7 +16,7 @@ def slots(s: Session, own: OwnSet, payloads: Bytes, bits: dict[int, int]) -> Ite
     if own.method == "bitwise":
         return _bitwise.slots(s, own, payloads, bits)
     # Nothing binds a cheater to the tags that it got for the bins.
-    if own.method == "sort" or s.protocol == "malicious":
+    if own.method == "sort" or s._engine.resists_cheating:
         return _sort_merge.slots(s, own, payloads, bits)
     return _bins.slots(s, own, payloads, bits)
 
@@ -27,6 +27,6 @@ def release(
     """At a recipient, whether each own key is common, unless `fewer_than` or more are."""
     if own.method == "bitwise":
         return _bitwise.release(s, own, recipients, fewer_than)
-    if own.method == "sort" or (s.protocol == "malicious" and fewer_than is not None):
+    if own.method == "sort" or (s._engine.resists_cheating and fewer_than is not None):
         return _sort_merge.release(s, own, recipients, fewer_than)
     return _bins.release(s, own, recipients, fewer_than)

@@ -109,6 +109,7 @@ class OwnSet:
         """Tells the peers this party's size, and returns everyone's."""
         sizes = exchange(s, self.size, lambda size: type(size) is int and 1 <= size <= MAX_KEYS)
         for party, size in enumerate(sizes):
+            s._admit_keys(party, size)
             if self.peer_limit is not None and party != s.party and size > self.peer_limit:
                 s._engine.abort("failed")
                 raise MismatchError(

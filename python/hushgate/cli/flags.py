@@ -33,7 +33,9 @@ _OPTIONS = [
     click.option("--network", metavar="NAME", help="auto (default), fast (save CPU) or slow."),
     click.option("--threads", type=int, metavar="N", help="Workers; by default one a core."),
     click.option("--memory", metavar="SIZE", help="For preprocessing and buffers (256MB)."),
-    click.option("--wait", type=float, metavar="SECONDS", help="For peers to arrive (600)."),
+    click.option(
+        "--wait", type=float, metavar="SECONDS", help="For peers to arrive (600), or a server (10)."
+    ),
     click.option("--timeout", type=float, metavar="SECONDS", help="For a silent peer (30)."),
     click.option("--link", metavar="RATE,TRIP", help="Emulate a link, such as 200mbit,40ms."),
     click.option(
@@ -84,15 +86,23 @@ def meeting(command: F) -> F:
     return command
 
 
+def session_options(command: F) -> F:
+    """Adds the options alone, for a command with its own way to meet."""
+    for flag in reversed(_OPTIONS):
+        command = flag(command)
+    return command
+
+
 def options_of(given: Mapping[str, Any]) -> dict[str, Any]:
     """The session's options among a command's flags, checked."""
     devices = list(given["device"])
-    if not given["local"] and len(devices) > 1:
+    is_local = given.get("local", False)
+    if not is_local and len(devices) > 1:
         raise InputError("a party has one --device")
-    device = (devices if given["local"] else devices[0]) if devices else None
+    device = (devices if is_local else devices[0]) if devices else None
     options = {name: given[name] for name in _OPTION_NAMES}
     # Local parties' devices are checked once their number is known.
-    _options.check(options if given["local"] else options | {"device": device})
+    _options.check(options if is_local else options | {"device": device})
     return options | {"device": device}
 
 

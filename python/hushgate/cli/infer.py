@@ -107,12 +107,12 @@ def _run(
         return {"samples": inference._answered}
     if given["prepare"] is not None:
         click.echo(f"Prepared for {ahead:,} sample(s); now reading the data.", err=True)
-        _wait_for(given["data"], given["wait"] or _WAIT_SECONDS)
+        wait_for(given["data"], given["wait"] or _WAIT_SECONDS)
         query.read()
     # Closed first, the session shows the owner nothing of what becomes of the result.
     answers = inference._answer(query.batch(inference._architecture, is_private=True), closes=True)
     assert answers is not None
-    return query.result(answers)
+    return query.result(answers, inference._architecture)
 
 
 def _settle(s: "Session", given: Mapping[str, Any]) -> tuple[str, int]:
@@ -133,7 +133,8 @@ def _settle(s: "Session", given: Mapping[str, Any]) -> tuple[str, int]:
     return "logits" if wants else "label", max(offered, asked)
 
 
-def _wait_for(targets: Sequence[str], seconds: float) -> None:
+def wait_for(targets: Sequence[str], seconds: float) -> None:
+    """Until each of these files is there."""
     from hushgate.nn._samples.files import STANDARD_INPUT, split_target
 
     deadline = time.monotonic() + seconds

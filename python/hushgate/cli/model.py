@@ -166,7 +166,9 @@ def simulate(**given: Any) -> None:
         query.read()
         x = query.batch(model._architecture)
         names = ["label", "logits"] if given["logits"] else ["label"]
-        result = query.result({name: model.simulate(x, name) for name in names})
+        result = query.result(
+            {name: model.simulate(x, name) for name in names}, model._architecture
+        )
     if given["as_json"]:
         click.echo(json.dumps(result))
     else:

@@ -61,14 +61,14 @@ def report(outcomes: Sequence[Outcome], as_json: bool) -> None:
     """Prints the results, which are in JSON's types, and what they cost."""
     if as_json:
         for one in outcomes:
-            click.echo(_dumps({"party": one.party, "result": one.result, "stats": one.stats}))
+            click.echo(dumps({"party": one.party, "result": one.result, "stats": one.stats}))
     elif all(outcome.result is None for outcome in outcomes):
         click.echo("The program returned nothing here.", err=True)
     elif all(outcome.result == outcomes[0].result for outcome in outcomes):
-        _print(outcomes[0].result, "")
+        show(outcomes[0].result, "")
     else:
         for outcome in outcomes:
-            _print(outcome.result, f"party {outcome.party}: ")
+            show(outcome.result, f"party {outcome.party}: ")
     sys.stdout.flush()
     stats = outcomes[0].stats
     click.echo(
@@ -90,7 +90,8 @@ def size(count: float) -> str:
     return f"{count:.0f} bytes"
 
 
-def _print(result: Any, prefix: str) -> None:
+def show(result: Any, prefix: str) -> None:
+    """Prints a result for people: a dict as one line a key."""
     if isinstance(result, dict):
         for key, item in result.items():
             click.echo(f"{prefix}{key}: {_text(item)}")
@@ -99,14 +100,14 @@ def _print(result: Any, prefix: str) -> None:
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else _dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else dumps(value, ensure_ascii=False)
 
 
-def _dumps(value: Any, ensure_ascii: bool = True) -> str:
+def dumps(value: Any, ensure_ascii: bool = True) -> str:
     """As `json.dumps`, but a `Decimal` in a dict is a number with all its digits."""
     if isinstance(value, Decimal):
         return f"{value:f}"
     if isinstance(value, dict) and any(isinstance(item, dict | Decimal) for item in value.values()):
-        pairs = ((_dumps(str(k), ensure_ascii), _dumps(v, ensure_ascii)) for k, v in value.items())
+        pairs = ((dumps(str(k), ensure_ascii), dumps(v, ensure_ascii)) for k, v in value.items())
         return "{" + ", ".join(f"{key}: {item}" for key, item in pairs) + "}"
     return json.dumps(value, ensure_ascii=ensure_ascii)

@@ -16,7 +16,8 @@ from hushgate.cli import flags, output
 if TYPE_CHECKING:
     from hushgate.array.clear import Array
     from hushgate.nn._architecture import Architecture
-    from hushgate.nn._samples.files import Samples
+    from hushgate.nn._samples.files import Batch, Samples
+    from hushgate.serve._menu import Intake
 
 _ENDINGS = (".csv", ".json", ".npy", ".npz")
 _LABELLING = [
@@ -91,38 +92,42 @@ class Query:
         inputs = [*given["data"], *(given[name] for name in ("model", "labels", "classes"))]
         check_target("-o", path, inputs)
         self._given, self._names = given, read_names(given)
+        self._batch: Batch | None = None
 
     def read(self) -> None:
         """Opens the files of --data."""
         self._samples = read_data(self._given["data"], self._given, self._names)
 
-    def batch(self, about: "Architecture", is_private: bool = False) -> "Array":
+    def batch(self, about: "Architecture | Intake", is_private: bool = False) -> "Array":
         """The samples in the model's shape. If private, none of their values can make this fail."""
         from hushgate.nn._samples.labels import check_names
 
         check_names(self._names, about.classes)
         classes = None if is_private else about.classes
-        self._about = about
         self._batch = self._samples.batch(about.input_shape, about.preprocessing, classes)
         return self._batch.x
 
-    def _truth(self) -> "Array | None":
+    def _truth(self, classes: int) -> "Array | None":
         """The true labels, if there are any that suit the model."""
         from hushgate.nn._samples.labels import true_labels
 
+        if self._batch is None:
+            return None
         try:
-            return true_labels(self._batch, self._samples.labels, self._about.classes, self._names)
+            return true_labels(self._batch, self._samples.labels, classes, self._names)
         except InputError as error:
             output.warn(f"there is no accuracy: {error}")
             return None
 
-    def result(self, answers: Mapping[str, "Array"]) -> dict[str, Any]:
+    def result(
+        self, answers: Mapping[str, "Array"], about: "Architecture | Intake"
+    ) -> dict[str, Any]:
         """In JSON's types. It goes to the file of -o too, and then only --json prints it all."""
         import numpy as np
 
-        labels, path, truth = answers["label"], self._given["output"], self._truth()
+        labels, path, truth = answers["label"], self._given["output"], self._truth(about.classes)
         knows_classes = self._names is not None or truth is not None
-        if self._about.may_be_regression and not (self._given["logits"] or knows_classes):
+        if about.may_be_regression and not ("logits" in answers or knows_classes):
             output.warn(
                 "the model gives one number, and a label only says whether that is above 0; "
                 "--logits gives the number"
@@ -132,7 +137,7 @@ class Query:
             # A peer's model may give any number at all.
             known = np.where((labels >= 0) & (labels < len(self._names)), labels, -1)
             columns["classes"] = np.array([*self._names, ""])[known]
-        if self._batch.files is not None:
+        if self._batch is not None and self._batch.files is not None:
             columns["files"] = np.array(self._batch.files)
         if "logits" in answers:
             columns["logits"] = answers["logits"]

@@ -42,10 +42,15 @@ pub struct Design<'a> {
     pub files: [&'a [rtl::File]; 2],
 }
 
+fn verilator() -> Option<PathBuf> {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let mut paths = env::split_paths(&folders).map(|folder| folder.join("verilator"));
+    paths.find(|path| path.is_file())?.canonicalize().ok()
+}
+
 /// Refuses a machine without Verilator.
 pub fn check_tools() -> Result<()> {
-    let folders = env::var_os("PATH").unwrap_or_default();
-    if env::split_paths(&folders).any(|folder| folder.join("verilator").is_file()) {
+    if verilator().is_some() {
         return Ok(());
     }
     Err(Error::Input(
@@ -80,6 +85,8 @@ impl Design<'_> {
         {
             hasher.update(part.as_bytes()).update(&[0]);
         }
+        // A simulator may load the libraries of the Verilator that built it, which may go away.
+        hasher.update(verilator().unwrap_or_default().as_os_str().as_encoded_bytes());
         hasher.finalize().to_hex()[..32].to_owned()
     }
 

@@ -218,6 +218,7 @@ mod tests {
                 memory: 1 << 30,
                 link,
                 hardware: Hardware::None,
+                checks_peer: false,
             });
             agreement.confirm(mesh)
         });

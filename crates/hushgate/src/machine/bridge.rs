@@ -35,7 +35,7 @@ pub(crate) trait Circuits: Backend {
     fn spent_later(&self) -> Spent;
 }
 
-impl<P: XorShared + Send + Sync> Circuits for Machine<P> {
+impl<P: XorShared + Send + Sync + 'static> Circuits for Machine<P> {
     fn import(&mut self, mesh: &mut Mesh, mut imports: Vec<Import<'_>>) -> Result<u64> {
         let (party, parties) = (mesh.party, mesh.parties());
         let counts: Vec<_> = imports.iter().map(|import| import.counts(parties)).collect();

@@ -13,6 +13,7 @@ mod tiled;
 mod tracer;
 mod wide;
 
+use std::any::Any;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -30,7 +31,7 @@ use crate::step::{Action, Line, Step};
 use crate::{Goal, Observer, Operand, Result, Secret};
 
 /// A [`Machine`] of any protocol, or several together.
-pub(crate) trait Backend: Send + Sync {
+pub(crate) trait Backend: Any + Send + Sync {
     fn execute(&mut self, mesh: &mut Mesh, steps: Vec<Step>) -> Result<()>;
     fn reveal(&mut self, mesh: &mut Mesh, arrays: &[Secret], to: Parties) -> Result<Option<Bits>>;
     fn goal(&self) -> Goal;
@@ -186,7 +187,7 @@ impl<P: Protocol> Machine<P> {
     }
 }
 
-impl<P: Protocol + Send + Sync> Backend for Machine<P> {
+impl<P: Protocol + Send + Sync + 'static> Backend for Machine<P> {
     fn execute(&mut self, mesh: &mut Mesh, steps: Vec<Step>) -> Result<()> {
         let shows_progress =
             self.observer.as_ref().is_some_and(|observer| observer.wants_progress());

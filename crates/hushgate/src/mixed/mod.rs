@@ -80,11 +80,12 @@ impl Mixed {
     /// With a `seed`, which is for tests, domains are drawn and not chosen.
     pub(crate) fn new(
         garbled: Box<dyn Circuits>,
+        boolean: Gmw,
         estimates: Estimates,
         observer: Option<Arc<dyn Observer>>,
         seed: Option<u64>,
     ) -> Self {
-        let boolean = Machine::new(Gmw::new(estimates.tuning), observer.clone());
+        let boolean = Machine::new(boolean, observer.clone());
         Self {
             plain: Machine::new(Plain, None),
             garbled,

@@ -3,6 +3,7 @@
 mod backend;
 mod clock;
 mod parts;
+mod serving;
 mod sets;
 mod steps;
 mod trace;
@@ -19,10 +20,13 @@ use hushgate_protocol::{Parties, Plain, Spent};
 
 use self::clock::Spans;
 pub use self::clock::{Cycles, Feed, State};
+use self::serving::Interlude;
+pub use self::serving::{Claim, Stock};
 pub use self::trace::Trace;
 use crate::agreement::{Agreement, Description, END, MAX_ANNOUNCEMENT};
 use crate::machine::{Backend, Machine};
 use crate::step::{Line, Step};
+use crate::terms::Terms;
 use crate::{
     Circuit, Device, DeviceUsage, Error, Goal, Ints, Network, Operand, Options, Protocol, Reason,
     Result, Secret, hello, require,
@@ -73,11 +77,19 @@ pub struct Session {
     met: Instant,
     meter: Meter,
     stats: Stats,
+    checks_peer: bool,
+    /// What further backends are made from.
+    origin: Option<(Options, Terms)>,
+    interlude: Option<Interlude>,
 }
 
 struct Live {
     mesh: Mesh,
     backend: Box<dyn Backend>,
+    /// The backend for entries, or while that runs, the usual one.
+    aside: Option<Box<dyn Backend>>,
+    /// Of the backends that were replaced.
+    retired_gates: u64,
     agreement: Agreement,
     spans: Spans,
     queue: Vec<Step>,
@@ -98,7 +110,7 @@ impl Session {
         let met = Instant::now();
         let terms = hello::settle(&mut mesh, options).inspect_err(|error| mesh.abandon(error))?;
         let (protocol, meter) = (terms.hardware.protocol(options.protocol), Meter::default());
-        let backend = backend::choose(&mesh, options, &terms, &meter)
+        let backend = backend::choose(&mesh, options, &terms, &meter, None)
             .inspect_err(|error| mesh.abandon(error))?;
         let most = if protocol == Protocol::Auto { PLANNED_QUEUE_BYTES } else { QUEUE_BYTES };
         let (queue_limit, plan_seed) = (most.min(terms.memory / 4) as usize, options.plan_seed);
@@ -111,6 +123,8 @@ impl Session {
             stats,
             plan_seed,
             kernel: options.kernel,
+            checks_peer: terms.checks_peer && protocol == Protocol::Yao,
+            origin: Some((options.clone(), terms)),
             ..Self::new(mesh, protocol, backend, queue_limit)
         };
         session.live()?.agreement.bind(terms);
@@ -125,10 +139,9 @@ impl Session {
     }
 
     fn new(mesh: Mesh, protocol: Protocol, backend: Box<dyn Backend>, queue_limit: usize) -> Self {
-        static SERIALS: AtomicU64 = AtomicU64::new(0);
         let agreement = Agreement::new(protocol == Protocol::Rehearsal);
         Self {
-            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+            serial: next_serial(),
             party: mesh.party,
             parties: mesh.parties(),
             protocol,
@@ -137,6 +150,8 @@ impl Session {
             state: Ok(Live {
                 mesh,
                 backend,
+                aside: None,
+                retired_gates: 0,
                 agreement,
                 spans: Spans::default(),
                 queue: Vec::new(),
@@ -149,6 +164,9 @@ impl Session {
             met: Instant::now(),
             meter: Meter::default(),
             stats: Stats::default(),
+            checks_peer: false,
+            origin: None,
+            interlude: None,
         }
     }
 
@@ -165,6 +183,12 @@ impl Session {
     /// The protocol.
     pub fn protocol(&self) -> Protocol {
         self.protocol
+    }
+
+    /// Whether party 0 is safe from a peer that departs from the protocol.
+    #[doc(hidden)]
+    pub fn resists_cheating(&self) -> bool {
+        self.protocol == Protocol::Malicious || self.checks_peer
     }
 
     /// What its steps are built to have few of.
@@ -187,8 +211,9 @@ impl Session {
     pub fn stats_so_far(&mut self) -> Result<Stats> {
         let (seconds, live) = (self.met.elapsed().as_secs_f64(), self.live()?);
         let Traffic { bytes_sent, bytes_received, rounds } = live.mesh.traffic();
+        let aside = live.aside.as_ref().map_or(0, |backend| backend.and_gates());
         Ok(Stats {
-            and_gates: live.backend.and_gates(),
+            and_gates: live.backend.and_gates() + aside + live.retired_gates,
             bytes_sent,
             bytes_received,
             rounds,
@@ -243,6 +268,9 @@ impl Session {
             "an announcement has at most {MAX_ANNOUNCEMENT} bytes"
         );
         let own = (owner == self.party).then(|| message.to_vec());
+        if listen && own.is_none() {
+            self.check_answers()?;
+        }
         let mut about = Description::new("announce");
         about.wiring.number(owner);
         self.record(about)?;
@@ -257,7 +285,7 @@ impl Session {
     /// Every party makes its `message` public. Returns them all, in the parties' order.
     #[track_caller]
     pub fn announce_all(&mut self, message: &[u8]) -> Result<Vec<Vec<u8>>> {
-        self.check_peers()?;
+        self.check_answers()?;
         require!(
             message.len() <= MAX_ANNOUNCEMENT,
             "an announcement has at most {MAX_ANNOUNCEMENT} bytes"
@@ -400,11 +428,17 @@ impl Session {
     }
 
     fn check_peers(&self) -> Result<()> {
-        let is_trace = self.state.as_ref().is_ok_and(|live| live.mesh.channels.is_empty());
         require!(
-            !is_trace,
+            self.parties > 1 || self.state.is_err(),
             "a traced function has no parties, so it has no input, reveal or randomness"
         );
+        Ok(())
+    }
+
+    /// A recording has a peer in name only.
+    fn check_answers(&self) -> Result<()> {
+        self.check_peers()?;
+        require!(self.origin.is_some() || self.state.is_err(), "it waits for word from the client");
         Ok(())
     }
 
@@ -432,6 +466,12 @@ impl Session {
         }
         Ok(())
     }
+}
+
+/// Tells the arrays of one offset from those of another.
+fn next_serial() -> u64 {
+    static SERIALS: AtomicU64 = AtomicU64::new(0);
+    SERIALS.fetch_add(1, Ordering::Relaxed)
 }
 
 fn closed() -> Error {

@@ -6,7 +6,7 @@ use zeroize::Zeroizing;
 
 use super::Session;
 use crate::agreement::Description;
-use crate::{Protocol, Result, require};
+use crate::{Result, require};
 
 /// The most keys that a party may declare.
 const MAX_SET_SIZE: usize = 1 << 26;
@@ -16,7 +16,7 @@ const MAX_BINNED_BYTES: u64 = 1 << 31;
 impl Session {
     /// Tells each party in `to` which of its `keys` all parties have; the others get `None`.
     ///
-    /// Keys are distinct, and under [`Protocol::Malicious`] must be cryptographic hashes. `sizes` has
+    /// Keys are distinct, and under [`Protocol::Malicious`](crate::Protocol::Malicious) must be cryptographic hashes. `sizes` has
     /// a public bound on each party's number of keys, and nothing else of that number is shown.
     #[track_caller]
     pub fn intersect(
@@ -29,7 +29,7 @@ impl Session {
         to.iter().try_for_each(|party| self.check_party(*party))?;
         let mut about = self.describe_sets("intersect", keys, sizes)?;
         about.wiring.number(to.iter().fold(0, |mask, party| mask | 1 << party));
-        let checked = self.protocol == Protocol::Malicious;
+        let checked = self.resists_cheating();
         self.with_sets(about, keys, sizes, |mesh, sets| {
             hushgate_psi::intersect(mesh, sets, to, checked)
         })
@@ -47,7 +47,7 @@ impl Session {
         payload_bytes: &[usize],
     ) -> Result<Binned> {
         self.check_party(leader)?;
-        require!(self.protocol != Protocol::Malicious, "matching in bins does not resist cheating");
+        require!(!self.resists_cheating(), "matching in bins does not resist cheating");
         let mut about = self.describe_sets("match in bins", keys, sizes)?;
         require!(payload_bytes.len() == self.parties, "each party has one width of payloads");
         about.wiring.number(leader);
@@ -97,6 +97,7 @@ impl Session {
         sizes: &[usize],
         protocol: impl FnOnce(&mut hushgate_net::Mesh, Sets<'_>) -> Result<T>,
     ) -> Result<T> {
+        self.check_answers()?;
         self.record(about)?;
         let kernel = self.kernel;
         let result = self.guarded(|live| {

@@ -16,7 +16,7 @@ pub(crate) use transfers::{Correlations, Pads, Role, TILE, blank_correlations};
 use crate::arithmetic::Kept;
 use crate::exchange::exchange;
 use crate::packed::Packed;
-use crate::{Bits, Parties, Tuning, allocate};
+use crate::{Bits, Parties, Shares, Tuning, allocate};
 
 /// One party's ties to all the others.
 pub(crate) struct Group {
@@ -47,6 +47,11 @@ impl Group {
         let cots = Cots::new(tuning.extension(false), &delta);
         let (stock, next_tweak, kept) = (Stock::default(), transfers::FIRST_TWEAK, Kept::default());
         Self { tuning, delta, cots, peers: Vec::new(), stock, next_tweak, kept, rlwe: Vec::new() }
+    }
+
+    pub(crate) fn stocked(tuning: Tuning, Shares { transfers, triples }: Shares) -> Self {
+        let (delta, cots) = transfers.into_supply(tuning.extension(false));
+        Self { delta, cots, stock: Stock::of(triples), ..Self::new(tuning) }
     }
 
     /// Exchanges seeds with every peer, unless that is done.

@@ -32,7 +32,22 @@ pub(super) struct Stock {
     blocks: Wires<Block>,
 }
 
+impl Stock {
+    /// With one peer.
+    pub(super) fn of(bits: [Packed; 3]) -> Self {
+        Self { fresh: 0..bits[0].bytes().len(), bits: vec![bits], ..Self::default() }
+    }
+}
+
 impl Group {
+    /// For a later group of the same two parties: `count` ANDs' worth, or as many as fit.
+    pub(crate) fn triples(mut self, mesh: &mut Mesh, count: usize) -> Result<[Packed; 3]> {
+        if count > 0 {
+            self.replenish(mesh, count)?;
+        }
+        Ok(self.stock.bits.pop().unwrap_or_else(|| [0; 3].map(Packed::zeros)))
+    }
+
     /// Shares of `x & y`, in one round. About `ahead` more ANDs will follow soon.
     pub(crate) fn multiply(
         &mut self,
@@ -43,6 +58,7 @@ impl Group {
         let (mut product, len) = (Packed::zeros(x.len()), x.bytes().len());
         let (x, y, mut done) = (x.bytes(), y.bytes(), 0);
         while done < len {
+            self.meet(mesh)?;
             if self.stock.fresh.is_empty() {
                 self.replenish(mesh, 8 * (len - done) + ahead)?;
             }

@@ -53,7 +53,7 @@ pub(super) struct Engine<D: ?Sized = dyn Device> {
     pub(super) settings: Settings,
     /// If there is one, it runs every gate.
     pub(super) device: Option<Box<D>>,
-    /// It never goes back, so no tweak serves twice even under one hash.
+    /// At a garbler it never goes back, so no tweak serves twice even under one hash.
     next_gate: u64,
     memory: Memory,
     chunk: Chunk,
@@ -72,6 +72,11 @@ impl<D: Device + ?Sized> Engine<D> {
             "devices have one scheme"
         );
         Self { settings, device, next_gate: 0, memory: Memory::new(), chunk: Chunk::new() }
+    }
+
+    /// For an evaluator whose garbler starts anew, under another hash.
+    pub(super) fn restart(&mut self, scheme: Scheme) {
+        (self.settings.scheme, self.next_gate) = (scheme, 0);
     }
 
     /// As if `first_gate` gates had run, which no test has the time for.

@@ -3,6 +3,7 @@
 //! Party 0 garbles, and holds each wire's false label. Party 1 evaluates, and holds the label of
 //! the wire's value. `docs/garbling.md` specifies every byte.
 
+mod ahead;
 mod engine;
 mod half_gates;
 mod interpreter;
@@ -20,6 +21,7 @@ mod tests;
 mod three_halves;
 mod workers;
 
+pub use ahead::{EarlyEvaluator, EarlyGarbler, Entry, Recorder, Stored, Ticket};
 pub use engine::Settings;
 pub use parties::{Evaluator, Garbler};
 pub use rehearsal::Rehearsal;

@@ -4,9 +4,9 @@
 //! carries an unfinished bundle from one chunk to the next.
 
 use bytemuck::cast_slice_mut;
-use hushgate_net::{Channel, Result};
+use hushgate_net::Result;
 
-use super::stream::{Chunk, Pipe};
+use super::stream::{Chunk, Pipe, Sink, Source};
 
 /// `G0`, `G1`, `G2` and `z`.
 type Table = [u64; 4];
@@ -23,7 +23,7 @@ pub(super) fn packed_bytes(gates: usize) -> usize {
 
 /// The garbler's pipe to its peer, for one run.
 pub(super) struct Packing<'a> {
-    channel: &'a mut Channel,
+    channel: &'a mut dyn Sink,
     /// The gates that have yet to come.
     later: usize,
     /// The start of a bundle.
@@ -32,7 +32,7 @@ pub(super) struct Packing<'a> {
 }
 
 impl<'a> Packing<'a> {
-    pub(super) fn new(channel: &'a mut Channel, gates: usize) -> Self {
+    pub(super) fn new(channel: &'a mut dyn Sink, gates: usize) -> Self {
         Self { channel, later: gates, held: Vec::new(), bytes: Vec::new() }
     }
 }
@@ -67,7 +67,7 @@ impl Pipe for Packing<'_> {
 
 /// The evaluator's pipe from its peer, for one run.
 pub(super) struct Unpacking<'a> {
-    channel: &'a mut Channel,
+    channel: &'a mut dyn Source,
     /// The gates that have yet to be received.
     later: usize,
     /// The end of a bundle.
@@ -76,7 +76,7 @@ pub(super) struct Unpacking<'a> {
 }
 
 impl<'a> Unpacking<'a> {
-    pub(super) fn new(channel: &'a mut Channel, gates: usize) -> Self {
+    pub(super) fn new(channel: &'a mut dyn Source, gates: usize) -> Self {
         Self { channel, later: gates, held: Vec::new(), bytes: Vec::new() }
     }
 }

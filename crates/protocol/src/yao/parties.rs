@@ -15,7 +15,7 @@ use super::engine::{Engine, Secrets, Settings};
 use super::silent::Silent;
 use super::stream::TILE;
 use crate::wires::{bits_of, pack, receive_bits};
-use crate::{Bits, Input, Parties, Protocol, Spent, Wires, XorShared, allocate};
+use crate::{Bits, Input, Parties, Protocol, Spent, Transfers, Wires, XorShared, allocate};
 
 pub(super) const GARBLER: usize = 0;
 pub(super) const EVALUATOR: usize = 1;
@@ -24,7 +24,7 @@ pub(super) const EVALUATOR: usize = 1;
 pub struct Garbler {
     pub(super) secrets: Secrets,
     transfer: Option<CotSender>,
-    silent: Silent,
+    pub(super) silent: Silent,
     /// `None` until a run needs it. An evaluator can influence the labels that it gets by OT, so
     /// the hash that they meet is always drawn after them.
     hash: Option<HashSeed>,
@@ -34,7 +34,7 @@ pub struct Garbler {
 /// Party 1.
 pub struct Evaluator {
     transfer: Option<CotReceiver>,
-    silent: Silent,
+    pub(super) silent: Silent,
     hash: Option<HashSeed>,
     engine: Engine,
 }
@@ -47,7 +47,21 @@ impl Garbler {
 
     /// The same, with every gate on `device`, which needs half-gates.
     pub fn with_device(settings: Settings, device: Option<Box<dyn GarblingDevice>>) -> Self {
-        let secrets = Secrets::random();
+        Self::with_offset(settings, device, Delta::random())
+    }
+
+    /// In place of a new one's own offset and transfers, takes those of a lot.
+    pub fn stocked(self, transfers: Transfers) -> Self {
+        let (delta, silent) = Silent::stocked(self.engine.settings.extension, transfers);
+        Self { secrets: Secrets { delta, ..self.secrets }, silent, ..self }
+    }
+
+    pub(super) fn with_offset(
+        settings: Settings,
+        device: Option<Box<dyn GarblingDevice>>,
+        delta: Delta,
+    ) -> Self {
+        let secrets = Secrets { delta, ..Secrets::random() };
         Self {
             silent: Silent::new(settings.extension, &secrets.delta),
             secrets,
@@ -68,6 +82,11 @@ impl Evaluator {
     pub fn with_device(settings: Settings, device: Option<Box<dyn Device>>) -> Self {
         let silent = Silent::new(settings.extension, &Delta::random());
         Self { transfer: None, silent, hash: None, engine: Engine::with_device(settings, device) }
+    }
+
+    /// As [`Garbler::stocked`].
+    pub fn stocked(self, transfers: Transfers) -> Self {
+        Self { silent: Silent::stocked(self.engine.settings.extension, transfers).1, ..self }
     }
 }
 
@@ -262,13 +281,13 @@ impl XorShared for Evaluator {
     }
 }
 
-fn and_gates(circuit: &Circuit, lanes: &Lanes<'_, Block>) -> usize {
+pub(super) fn and_gates(circuit: &Circuit, lanes: &Lanes<'_, Block>) -> usize {
     // Both tapes have the same gates. Asking the one that will run saves scheduling the other.
     let tape = if lanes.range.len() < TILE { circuit.level_tape() } else { circuit.tape() };
     tape.and_gates() * lanes.range.len()
 }
 
-fn blank(inputs: &[Input<'_>]) -> Result<Vec<Wires<Block>>> {
+pub(super) fn blank(inputs: &[Input<'_>]) -> Result<Vec<Wires<Block>>> {
     inputs.iter().map(|input| allocate(input.count)).collect()
 }
 
@@ -276,7 +295,7 @@ pub(super) fn count_of(owner: usize, inputs: &[Input<'_>]) -> usize {
     inputs.iter().filter(|input| input.owner == owner).map(|input| input.count).sum()
 }
 
-fn owned_by<'a>(
+pub(super) fn owned_by<'a>(
     owner: usize,
     inputs: &'a [Input<'a>],
     arrays: &'a mut [Wires<Block>],

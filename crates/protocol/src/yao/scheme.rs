@@ -1,24 +1,28 @@
 //! The choice of a garbling scheme, and how each one's tables travel.
 
 use hushgate_crypto::Block;
-use hushgate_net::Channel;
 
 use super::packing::{Packing, Unpacking, packed_bytes};
-use super::stream::{Pipe, Receiving, Sending};
+use super::stream::{Pipe, Receiving, Sending, Sink, Source};
 
 /// How AND gates are garbled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
     /// 256 bits a gate, and the least work.
-    HalfGates,
+    HalfGates = 0,
     /// 197 bits a gate, for links that are slower than the garbler.
-    ThreeHalves,
+    ThreeHalves = 1,
 }
 
 impl Scheme {
     /// The one for a link that is slow, or is not.
     pub fn for_link(is_slow: bool) -> Self {
         if is_slow { Self::ThreeHalves } else { Self::HalfGates }
+    }
+
+    /// Undoes `as u8`.
+    pub(super) fn numbered(number: u8) -> Option<Self> {
+        [Self::HalfGates, Self::ThreeHalves].into_iter().find(|scheme| *scheme as u8 == number)
     }
 
     /// What is sent for a run of `gates` AND gates.
@@ -30,7 +34,7 @@ impl Scheme {
     }
 
     /// The garbler's pipe for a run of `gates` AND gates.
-    pub(super) fn sending(self, channel: &mut Channel, gates: usize) -> Box<dyn Pipe + '_> {
+    pub(super) fn sending(self, channel: &mut dyn Sink, gates: usize) -> Box<dyn Pipe + '_> {
         match self {
             Self::HalfGates => Box::new(Sending(channel)),
             Self::ThreeHalves => Box::new(Packing::new(channel, gates)),
@@ -38,7 +42,7 @@ impl Scheme {
     }
 
     /// The evaluator's.
-    pub(super) fn receiving(self, channel: &mut Channel, gates: usize) -> Box<dyn Pipe + '_> {
+    pub(super) fn receiving(self, channel: &mut dyn Source, gates: usize) -> Box<dyn Pipe + '_> {
         match self {
             Self::HalfGates => Box::new(Receiving(channel)),
             Self::ThreeHalves => Box::new(Unpacking::new(channel, gates)),

@@ -1,11 +1,12 @@
-//! The evaluator's inputs on a slow link, once they are many: Ferret's random transfers, and one bit
-//! for each that turns its choice into the real one (Beaver 1995).
+//! The evaluator's inputs from random transfers, with one bit for each that turns its choice into the
+//! real one (Beaver 1995). They go this way if they are checked, made ahead, or many on a slow link.
 
 use hushgate_crypto::{Block, Delta};
 use hushgate_net::{Mesh, Result};
 use hushgate_ot::{Cots, Extension, Order};
 
 use super::parties::{EVALUATOR, GARBLER};
+use crate::Transfers;
 use crate::wires::{pack, receive_bits};
 
 /// Either party's side. Both see the same counts, so they switch to it alike, and for good.
@@ -19,7 +20,23 @@ pub(super) struct Silent {
 impl Silent {
     /// Only the garbler's `delta` is ever used. It sends nothing yet.
     pub(super) fn new(extension: Extension, delta: &Delta) -> Self {
-        Self { extension, cots: Cots::new(extension, delta), passed: Some(0) }
+        let passed = (!extension.checked).then_some(0);
+        Self { extension, cots: Cots::new(extension, delta), passed }
+    }
+
+    /// One that starts on a lot's transfers, and their offset.
+    pub(super) fn stocked(extension: Extension, transfers: Transfers) -> (Delta, Self) {
+        let (delta, cots) = transfers.into_supply(extension);
+        (delta, Self { extension, cots, passed: None })
+    }
+
+    /// As [`Cots::lay_in`].
+    pub(super) fn lay_in(&mut self, mesh: &mut Mesh, counts: [usize; 2]) -> Result<()> {
+        if counts == [0; 2] {
+            return Ok(());
+        }
+        self.passed = None;
+        self.cots.lay_in(mesh, counts, self.extension.memory_bytes / size_of::<Block>())
     }
 
     /// Itself, if the next `count` bits are to go this way.

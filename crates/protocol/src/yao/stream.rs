@@ -41,8 +41,39 @@ pub(super) trait Pipe {
     fn close(&mut self, chunk: &mut Chunk, gates: usize) -> Result<()>;
 }
 
+/// Where a garbler's bytes go.
+pub(super) trait Sink {
+    fn send(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// As [`Channel::send_parcel`].
+    fn send_parcel(&mut self, parcel: &mut Parcel, count: usize) -> Result<()> {
+        self.send(&parcel.bytes()[..count])
+    }
+}
+
+/// Where an evaluator's come from.
+pub(super) trait Source {
+    fn receive(&mut self, buffer: &mut [u8]) -> Result<()>;
+}
+
+impl Sink for Channel {
+    fn send(&mut self, bytes: &[u8]) -> Result<()> {
+        Channel::send(self, bytes)
+    }
+
+    fn send_parcel(&mut self, parcel: &mut Parcel, count: usize) -> Result<()> {
+        Channel::send_parcel(self, parcel, count)
+    }
+}
+
+impl Source for Channel {
+    fn receive(&mut self, buffer: &mut [u8]) -> Result<()> {
+        Channel::receive(self, buffer)
+    }
+}
+
 /// The garbler's pipe to its peer.
-pub(super) struct Sending<'a>(pub(super) &'a mut Channel);
+pub(super) struct Sending<'a>(pub(super) &'a mut dyn Sink);
 
 impl Pipe for Sending<'_> {
     fn open(&mut self, _: &mut Chunk, _: usize) -> Result<()> {
@@ -55,7 +86,7 @@ impl Pipe for Sending<'_> {
 }
 
 /// The evaluator's pipe from its peer.
-pub(super) struct Receiving<'a>(pub(super) &'a mut Channel);
+pub(super) struct Receiving<'a>(pub(super) &'a mut dyn Source);
 
 impl Pipe for Receiving<'_> {
     fn open(&mut self, chunk: &mut Chunk, gates: usize) -> Result<()> {

@@ -66,4 +66,4 @@ def _run(
         answers = answer(inference, batch, given["shard_size"], cluster, closes=True)
     if query is None or answers is None:
         return {"samples": inference._answered}
-    return query.result(answers)
+    return query.result(answers, inference._architecture)

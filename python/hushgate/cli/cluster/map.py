@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hushgate import _programs
 from hushgate._errors import InputError
 from hushgate._task import Program, bind_inputs
 from hushgate.cli import flags, output, run
@@ -68,12 +69,12 @@ class _Files:
 
 
 def _prepare(given: Mapping[str, Any], private: dict[str, str], public: dict[str, str]) -> Program:
-    party, main = int(private.pop(_PARTY, 0)), run._main_of(given["program"])
+    party, main = int(private.pop(_PARTY, 0)), _programs.load_main(given["program"])
     inputs = run.read_values(private | public)
     if list(inspect.signature(main).parameters)[1:2] != ["shard"] or "shard" in inputs:
         raise InputError("the files go to the parameter `shard`; write `def main(s, shard, ...):`")
     files = _Files(_own(given["shards"], "shard", party, range(2) if given["local"] else None))
-    reduce = getattr(sys.modules[run._MODULE], "reduce", None)
+    reduce = getattr(sys.modules[_programs.MODULE], "reduce", None)
     # `functools.reduce` may have been imported for another purpose.
     reduce = None if inspect.isbuiltin(reduce) else reduce
     bound: Any = bind_inputs(main, inputs)

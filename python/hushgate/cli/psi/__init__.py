@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -128,14 +129,11 @@ def _request(
     amount = given["amount"]
     if amount is not None and parties is not None:
         amount = amount.removeprefix("0:")
-    reading = Reading(
-        on=tuple(own("on")),
+    reading = replace(
+        reading_of(own("on"), header, delimiter, encoding),
         amount=amount if _is_first(given, index) else None,
         normalize=given["normalize"],
         trim_alleles=given["trim_alleles"],
-        header=_header(header),
-        delimiter=_delimiter(delimiter),
-        encoding=encoding,
     )
     return Request(
         file=files[index],
@@ -152,6 +150,15 @@ def _request(
         },
         spared=(*files, *_other_inputs(given)),
         earlier_outputs=tuple(outputs[:index]),
+    )
+
+
+def reading_of(
+    on: Sequence[str], header: str | None, delimiter: str | None, encoding: str | None
+) -> Reading:
+    """From the flags that say how a file is laid out."""
+    return Reading(
+        tuple(on), header=_header(header), delimiter=_delimiter(delimiter), encoding=encoding
     )
 
 

@@ -6,6 +6,7 @@ the list of contigs, which may show where the file has variants.
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 #: The build's name, a contig's name, and that contig's length. What is not told is empty or 0.
@@ -90,3 +91,9 @@ def _length(build: Build, contig: str) -> int:
 
 def _describe(build: Build) -> str:
     return build[0] or f"one whose contig {json.dumps(build[1])} has {build[2]:,} bases"
+
+
+def is_told(facts: Mapping[str, Any]) -> bool:
+    """Whether a peer's `facts` have a sound `build`."""
+    build = facts.get("build")
+    return isinstance(build, list) and len(build) == 3 and is_valid(build)

@@ -73,14 +73,19 @@ def _run(request: Request, contents: Contents, universe: Keys | None, s: Session
         why = "is not told the result" if result is None else "has too many matches to be told them"
         warn(f"{request.output} is not written, as party {s.party} {why}")
     elif request.output is not None and rows is not None:
-        with target.writing(request.output) as write:
-            guarded = contents.copy_rows(rows, write, not request.raw)
-        if guarded:
-            warn(
-                f"{request.output}: {guarded:,} cell(s) that a spreadsheet would run as a formula "
-                "now start with an apostrophe; --raw leaves them as they are"
-            )
+        write_rows(contents, rows, request.output, request.raw)
     return result
+
+
+def write_rows(contents: Contents, rows: Any, path: str, is_raw: bool) -> None:
+    """Writes the header and these rows."""
+    with target.writing(path) as write:
+        guarded = contents.copy_rows(rows, write, not is_raw)
+    if guarded:
+        warn(
+            f"{path}: {guarded:,} cell(s) that a spreadsheet would run as a formula "
+            "now start with an apostrophe; --raw leaves them as they are"
+        )
 
 
 def _tell_sizes(party: int, sizes: list[int]) -> None:
@@ -93,7 +98,7 @@ def _compare_builds(s: Session, contents: Contents) -> None:
     """Stops if equal variants would not mean the same."""
     # A peer whose keys are text has sent `psi`'s own choices, and the kind of keys is their first.
     choices, own = {"keys": contents.keys.facts["keys"]}, {"build": contents.build}
-    everyone = agree_and_tell(s, "psi", choices, own, _has_build)
+    everyone = agree_and_tell(s, "psi", choices, own, builds.is_told)
     for (first, one), (second, other) in combinations(enumerate(everyone), 2):
         if both := builds.difference(one["build"], other["build"]):
             s._engine.abort("peer")
@@ -101,8 +106,3 @@ def _compare_builds(s: Session, contents: Contents) -> None:
                 f"the parties differ in the reference build: party {first} has {both[0]}, and "
                 f"party {second} has {both[1]}.\nLift one file over to the other's build."
             )
-
-
-def _has_build(facts: dict[str, Any]) -> bool:
-    build = facts.get("build")
-    return isinstance(build, list) and len(build) == 3 and builds.is_valid(build)

@@ -1,6 +1,7 @@
 //! The kernels against a slow model written from `docs/garbling.md`, and the mistakes that no
 //! output would show.
 
+mod ahead;
 mod devices;
 mod gates;
 mod halves;

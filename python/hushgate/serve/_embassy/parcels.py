@@ -1,0 +1,102 @@
+"""Jobs, results and commands as bytes, on the wire and on the disk. Nothing here is a pickle.
+
+A parcel is `MAGIC`, the 32-bit length of a JSON text, that text, and then the arrays' bytes. In the
+text, a one-key object stands for what JSON lacks.
+"""
+
+import json
+import math
+import struct
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from hushgate._errors import InputError
+
+MAGIC = b"hushgate-parcel\x01"
+MAX_BYTES = 1 << 28
+_HEAD = struct.Struct(f"<{len(MAGIC)}sI")
+
+
+def pack(value: Any) -> bytes:
+    """Takes numbers, text, bytes and arrays, and lists, tuples and dicts of them."""
+    blobs: list[bytes] = []
+
+    def spelt(item: Any) -> Any:
+        if isinstance(item, np.ndarray | np.generic) and item.dtype.kind in "biuf":
+            blobs.append(item.tobytes())
+            return {
+                "array" if isinstance(item, np.ndarray) else "scalar": [item.dtype.str, item.shape]
+            }
+        if isinstance(item, np.ndarray):
+            return {"objects": [item.shape, spelt(item.ravel().tolist())]}
+        if isinstance(item, bytes):
+            blobs.append(item)
+            return {"bytes": len(item)}
+        if isinstance(item, Mapping):
+            return {"dict": [[spelt(key), spelt(one)] for key, one in item.items()]}
+        if isinstance(item, list | tuple):
+            parts = [spelt(one) for one in item]
+            return parts if isinstance(item, list) else {"tuple": parts}
+        if isinstance(item, int) and abs(item) >= 1 << 63:
+            return {"integer": hex(item)}
+        if isinstance(item, Decimal):
+            return {"decimal": str(item)}
+        if isinstance(item, int | float | str | None):
+            return item
+        raise InputError(f"an embassy carries numbers, text and arrays, not {type(item).__name__}")
+
+    text = json.dumps(spelt(value), separators=(",", ":")).encode()
+    if _HEAD.size + len(text) + sum(map(len, blobs)) > MAX_BYTES:
+        raise InputError(f"a job or a result has at most {MAX_BYTES:,} bytes")
+    return b"".join([_HEAD.pack(MAGIC, len(text)), text, *blobs])
+
+
+def unpack(parcel: bytes) -> Any:
+    """Undoes `pack`. Any other bytes are an `InputError`."""
+    if not parcel.startswith(MAGIC[:-1]) or len(parcel) < _HEAD.size:
+        raise InputError("it is no job, result or command")
+    magic, length = _HEAD.unpack_from(parcel)
+    if magic != MAGIC:
+        raise InputError("it is of a newer format; upgrade Hushgate")
+    rest = memoryview(parcel)[_HEAD.size + length :]
+
+    def take(count: int) -> memoryview:
+        nonlocal rest
+        if not 0 <= count <= len(rest):
+            raise ValueError
+        taken, rest = rest[:count], rest[count:]
+        return taken
+
+    def read(item: Any) -> Any:
+        match item:
+            case list():
+                return [read(one) for one in item]
+            case {"array": [str(name), list(shape)]} | {"scalar": [str(name), list(shape)]}:
+                dtype = np.dtype(name if name[1:2] in "biuf" and name[2:].isdigit() else "")
+                if not all(type(length) is int for length in shape):
+                    raise ValueError
+                array = np.frombuffer(take(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+                return array.copy() if "array" in item else array[()]
+            case {"objects": [list(shape), list(items)]}:
+                return np.fromiter(read(items), object, len(items)).reshape(shape)
+            case {"bytes": int(count)}:
+                return bytes(take(count))
+            case {"dict": list(pairs)}:
+                return {read(key): read(one) for key, one in pairs}
+            case {"tuple": list(items)}:
+                return tuple(read(items))
+            case {"integer": str(digits)}:
+                return int(digits, 16)
+            case {"decimal": str(digits)}:
+                return Decimal(digits)
+            case dict():
+                raise ValueError
+        return item
+
+    try:
+        return read(json.loads(parcel[_HEAD.size :][:length]))
+    except (ValueError, TypeError, ArithmeticError, RecursionError):
+        raise InputError("it is damaged") from None
