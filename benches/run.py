@@ -17,10 +17,13 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+import ahead
 import apps
+import crashes
 import hardware
 import inference
 import learning
+import load
 import matching
 import mixed
 import peers
@@ -84,6 +87,9 @@ REPORTS = {
     "inference": inference.report,
     "hardware": hardware.report,
     "psi": psi.report,
+    "load": lambda passes: load.report(),
+    "crashes": lambda passes: crashes.report(),
+    "ahead": ahead.report,
     "quantisation": quantisation.report,
     "training": training.report,
 }
