@@ -256,7 +256,7 @@ def test_a_listener_whose_guest_is_lost_stops_waiting(clusters, monkeypatch):
     monkeypatch.setattr(_job.Attempt, "start", lose_one)
     with pytest.warns(RuntimeWarning) as caught:
         assert run(mapping(clusters, add, [[3], [4]]), protocol="yao") == [7, 7]
-    assert any("it was called off" in str(warning.message) for warning in caught)
+    assert any("party 1's worker did not come" in str(warning.message) for warning in caught)
     clusters[1].client.run(lambda: [_worker.collect(token) for token in list(_worker._TICKETS)])
 
 
@@ -284,6 +284,20 @@ def test_a_replayed_task_finds_its_attempt_spent(clusters, monkeypatch, tmp_path
         for worker in client.nthreads():
             assert submit(*task, workers=[worker], pure=False).result() is False
     assert sorted((tmp_path / "log").read_text().split()) == ["0", "1"]
+
+
+def test_the_others_take_over_from_a_frozen_worker(clusters, monkeypatch):
+    monkeypatch.setattr(_job, "_TIDY_SECONDS", 0)
+    hasty = cluster.Cluster(clusters[1].client, timeout=1.5)
+    # The first that the driver picks.
+    frozen = hasty.client.run(os.getpid)[next(iter(hasty._workers()))]
+    os.kill(frozen, signal.SIGSTOP)
+    try:
+        assert run(mapping([clusters[0], hasty], add, [range(6)] * 2)) == [30, 30]
+    finally:
+        os.kill(frozen, signal.SIGCONT)
+    assert hasty.stats.lost_attempts >= 1
+    hasty.client.run(lambda: [_worker.collect(token) for token in list(_worker._TICKETS)])
 
 
 def test_attempts_are_bounded(clusters):

@@ -84,6 +84,13 @@ def test_an_interrupt_stops_the_peer_and_all_workers(cli):
             time.sleep(0.02)
 
 
+def test_an_absent_peer_is_the_last_word(cli):
+    alone = ["--workers=1", "--listen=127.0.0.1:0", "--wait=0.1"]
+    done = cli("cluster", "psi", cli.write("a.txt", "k\n"), *alone)
+    assert done.code == 3
+    assert "did not arrive" in done.err.splitlines()[-1]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

@@ -50,7 +50,7 @@ class Attempt:
         self.failure: Failure | None = None
         self._client, self._timeout, self._changed = client, timeout, changed
         self._token, self._wake = secrets.token_hex(16), threading.Event()
-        self._is_started = self._is_called_off = self._is_abandoned = False
+        self._is_started = self._is_called_off = self._is_dropped = self._is_abandoned = False
         self._thread = threading.Thread(target=self._run, args=(make_order, loading), daemon=True)
         self._thread.start()
 
@@ -65,9 +65,14 @@ class Attempt:
         self._wake.set()
 
     def call_off(self) -> None:
-        """The peer's side has ended badly, or the job has."""
+        """The peer's side has ended badly."""
         self._is_called_off = True
         self._wake.set()
+
+    def drop(self) -> None:
+        """The job is over, so it does not matter how this ends."""
+        self._is_dropped = True
+        self.call_off()
 
     def abandon(self) -> None:
         """The worker has left the cluster, or is not worth waiting for."""
@@ -119,7 +124,7 @@ class Attempt:
             self._wait(lambda: task.done() or self._is_called_off)
             if not task.done():
                 self._call(_worker.cancel, seconds=_GRACE_SECONDS)
-                self._wait(task.done, _GRACE_SECONDS)
+                self._wait(lambda: task.done() or self._is_dropped, _GRACE_SECONDS)
         finally:
             # Otherwise Dask would keep it for a worker of the same address.
             with suppress(Exception):

@@ -1,5 +1,6 @@
 """One party's Dask cluster, and how its workers meet the peer's."""
 
+import atexit
 import hashlib
 import os
 from collections.abc import Iterator
@@ -66,6 +67,10 @@ class Cluster:
                 self.client = self._local.client
             else:
                 self.client = _client_of(scheduler, self._timeout, cleanup)
+            if self.client is not scheduler:
+                # Left to Dask, an open cluster would log its end after a command's last word.
+                atexit.register(self.close)
+                cleanup.callback(atexit.unregister, self.close)
             self._cleanup: ExitStack | None = cleanup.pop_all()
 
     def close(self) -> None:

@@ -231,7 +231,7 @@ class Job:
 
     def _tidy_up(self) -> None:
         for attempt in self._holders.values():
-            attempt.call_off()
+            attempt.drop()
         deadline = time.monotonic() + _TIDY_SECONDS
         for attempt in self._holders.values():
             attempt.join(max(deadline - time.monotonic(), 0))

@@ -141,12 +141,13 @@ def _perform(order: Order, ticket: _Ticket, invite: str | None) -> object:
     try:
         session = ticket.listener.accept()
     except Error:
-        # The guest may have been this worker's own knock, whose options differ.
         if not ticket.is_cancelled.is_set():
             raise
-        raise PeerError("it was called off") from None
     finally:
         ticket.knock = None
+    # The guest may have been this worker's own knock, whose options differ.
+    if ticket.is_cancelled.is_set():
+        raise PeerError("party 1's worker did not come")
     return perform(program, session)
 
 
