@@ -1,4 +1,4 @@
-"""What early tables and an embassy gain over a slow link. The server has one core, and its peer one.
+"""What early tables and an embassy gain over a slow link. Each side has one core.
 
 A time runs from an input in the client's memory to its checked answer. Links are emulated once the
 two ends have met, so a direct query and an owner's job both leave out TLS's round trips.

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import peers
-from hushgate import _core, serve
+from hushgate import _core
+from hushgate.serve import Client, Embassy
 
 T = TypeVar("T")
 
@@ -51,15 +52,15 @@ class Site:
         command = ["embassy", "run", "embassy", "--listen", self._embassy_address, *arguments]
         return self._start("embassy.log", command, core, environment)
 
-    def client(self, **options: Any) -> serve.Client:
+    def client(self, **options: Any) -> Client:
         """Waits for the server."""
         options = {"identity": self.folder / "client", "wait": _PATIENCE_SECONDS, **options}
-        return serve.Client(self.address, self.fingerprint, **options)
+        return Client(self.address, self.fingerprint, **options)
 
-    def owner(self, **options: Any) -> serve.Embassy:
+    def owner(self, **options: Any) -> Embassy:
         """Waits for the embassy."""
         options = {"identity": self.folder / "client", "wait": _PATIENCE_SECONDS, **options}
-        return serve.Embassy(self._embassy_address, self._embassy, **options)
+        return Embassy(self._embassy_address, self._embassy, **options)
 
     def events(self, name: str) -> list[dict[str, Any]]:
         """Those of one kind in the servers' log."""
