@@ -46,7 +46,8 @@ def report(queries: int = 10_000) -> None:
 def _measure(site: services.Site, flags: list[str], queries: int) -> list[str]:
     (site.folder / "dot.py").write_text(services.DOT.format(_LENGTH))
     server = site.serve("dot=dot.py", "-i", f"x={_WEIGHTS.tolist()}", *flags)
-    site.client().close()
+    with site.client() as first:
+        first.query("dot", site.folder / "dot.py", x=_WEIGHTS)
     time.sleep(1)
     before, context = _held(server.pid), multiprocessing.get_context("fork")
     done, start_line = context.Value("q", 0), context.Barrier(_CLIENTS + 1)
@@ -104,10 +105,10 @@ def _ask(
 
 def _held(pid: int) -> tuple[int, int]:
     """The least of some looks, as a pool opens its folder now and then."""
-    looks = [
-        (_status(pid, "Threads"), len(os.listdir(f"/proc/{pid}/fd")), time.sleep(0.03))[:2]
-        for _ in range(9)
-    ]
+    looks = []
+    for _ in range(9):
+        looks.append((_status(pid, "Threads"), len(os.listdir(f"/proc/{pid}/fd"))))
+        time.sleep(0.03)
     return min(looks)
 
 

@@ -9,9 +9,11 @@ import hushgate
 import tiny_models
 from hushgate import InputError, MismatchError, PeerError, serve
 from hushgate.serve import _client
-from hushgate.serve._embassy import parcels
+from hushgate.serve._embassy import jobs, parcels
 from hushgate.serve._embassy.delegate import Delegate
 from hushgate.serve._embassy.vault import Vault
+from hushgate.serve._menu import Menu
+from hushgate.serve._questions import Question
 from serving import DOT, WEIGHTS, dot, dot_in_clear, until
 from support import free_port
 
@@ -68,7 +70,7 @@ def test_every_kind_of_service_answers_through_a_stocked_embassy(mission, site):
     owner = mission.run(["dot"])
     until(lambda: owner.status()["stocked"])
     assert len(site.files("stock.*")) == len(site.files("stock.*", "embassy/pool")) == 2
-    jobs = [
+    tokens = [
         owner.submit("dot", mission.program, x=X),
         owner.submit("add", circuit, b=1),
         owner.submit("net", batch, output="logits"),
@@ -76,15 +78,15 @@ def test_every_kind_of_service_answers_through_a_stocked_embassy(mission, site):
         owner.submit("total", ["a"]),
     ]
     owner.close()
-    total, ports, logits, found, figures = map(mission.owner().fetch, jobs)
+    total, ports, logits, found, figures = map(mission.owner().fetch, tokens)
     assert (total, ports, figures) == (dot_in_clear(X), {"sum": 8}, {"sum": Decimal("0.25")})
     assert np.array_equal(logits, model.simulate(batch))
     assert (found["count"], list(found["rows"])) == (2, [1, 3, 4])
-    assert owner._result(jobs[0])["stats"]["pooled_gates"]
-    assert sorted(jobs) == owner.status()["done"]
-    owner.forget(*jobs)
+    assert owner._result(tokens[0])["stats"]["pooled_gates"]
+    assert sorted(tokens) == owner.status()["done"]
+    owner.forget(*tokens)
     with pytest.raises(InputError, match="has no job"):
-        owner.fetch(jobs[0])
+        owner.fetch(tokens[0])
 
 
 def test_jobs_and_results_are_sealed_and_outlast_the_server_and_a_restart(mission):
@@ -180,3 +182,56 @@ def test_a_parcel_keeps_every_value_and_survives_any_cut():
             parcels.unpack(parcel[:length])
     with pytest.raises(InputError, match="damaged"):
         parcels.unpack(parcel.replace(b"<i2", b"|O8"))
+
+
+@pytest.mark.parametrize(("name", "runs"), [("yao", 2), ("malicious", 1)])
+def test_a_server_that_may_cheat_gets_one_result_for_one_job(mission, name, runs):
+    seen = []
+
+    def hang_up_once(s, x):
+        seen.append(s.reveal(s.input(x, 1, "uint8", ())))
+        if len(seen) == 1:
+            s._engine.abort("peer")
+
+    mission.program.write_text('def main(s, x):\n    return s.reveal(s.input(x, 1, "uint8", ()))')
+    mission.serve({"f": serve.Program(hang_up_once)}, protocol=name)
+    owner = mission.run()
+    job = owner.submit("f", mission.program, x=43)
+    if runs == 1:
+        with pytest.raises(PeerError, match="may have seen its result"):
+            owner.fetch(job)
+    else:
+        assert owner.fetch(job) == 43
+    assert seen == [43] * runs
+
+
+def test_a_job_keeps_to_the_protocol_that_its_owner_saw(mission):
+    server, owner = mission.serve(protocol="malicious"), mission.run()
+    owner.fetch(owner.submit("dot", mission.program, x=X))
+    server.close()
+    job = owner.submit("dot", mission.program, x=X)
+    mission.serve()
+    with pytest.raises(MismatchError, match="has changed"):
+        owner.fetch(job)
+
+
+def test_a_parcels_length_shows_no_number_and_no_padded_sets_size():
+    def length(value):
+        return len(parcels.pack(value))
+
+    for values in [
+        (0, -1, 1 << 200),
+        (True, False),
+        (0.0, 1 / 3),
+        (Decimal(1), Decimal("-123.456")),
+    ]:
+        assert len(set(map(length, values))) == 1
+    facts = {"kind": "set", "figures": [], "normalize": []}
+    menu = Menu("auto", False, False, 1 << 20, 1, {"s": facts})
+    questions = [
+        Question.of(menu, "s", keys, {"pad_to": 500}) for keys in ([1], [1, 1, 2], range(500))
+    ]
+    assert len({length(jobs.from_question(one)) for one in questions}) == 1
+    assert len({length(jobs.answered(one, {"rows": [0]}, {})) for one in questions}) == 1
+    again = jobs.to_question(parcels.unpack(parcels.pack(jobs.from_question(questions[1]))))
+    assert jobs.hash_of(again.subject) == jobs.hash_of(questions[1].subject)

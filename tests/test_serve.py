@@ -1,5 +1,6 @@
 """A server's services, admission and limits."""
 
+import contextlib
 import json
 import socket
 import threading
@@ -13,7 +14,7 @@ import pytest
 import hushgate
 import tiny_models
 from hushgate import InputError, MismatchError, PeerError, _core, _options, apps, serve
-from hushgate.serve import _menu, _server, _talk
+from hushgate.serve import _menu, _server, _shares, _talk
 from hushgate.serve._counts import Counts, stranger
 from hushgate.serve._settings import read_clients
 from serving import SECRET, WEIGHTS, dot, dot_in_clear, richer, until
@@ -381,3 +382,79 @@ def test_a_senseless_menu_is_the_servers_fault(change):
 
 def test_an_unknown_refusal_is_not_repeated_to_the_user():
     assert "\x1b" not in str(_talk.RefusedError("\x1b[2J"))
+
+
+def test_a_server_cannot_have_a_netlist_run_as_python(site):
+    (site.folder / "adder.txt").write_text("raise KeyError")
+    with pytest.raises(InputError, match=r"does not end in \.py"):
+        site.client(site.serve()).query("richer", site.folder / "adder.txt")
+
+
+def test_a_server_cannot_come_back_with_a_weaker_protocol(site):
+    server = site.serve(protocol="malicious")
+    client = site.client(server)
+    server.close()
+    site.serve(address=server.address)
+    with pytest.raises(MismatchError, match="this client needs malicious"):
+        client.query("richer", richer, wealth=1)
+
+
+def test_an_empty_array_and_sorted_keys_count_against_the_limit(site):
+    def columns(s, x):
+        return s.reveal(s.input(x, 1, "uint8", [None, None]).sum(0), to=1)
+
+    services = {
+        "columns": serve.Program(columns),
+        "count": serve.Set(["a"], count=True, sum=[5], pad_to=3),
+    }
+    client = site.client(site.serve(services, anyone=True, max_input=600))
+    assert client.query("count", ["a", "b"]) == {"count": 1, "sum": 5}
+    for name, subject, inputs in [
+        ("columns", columns, {"x": np.zeros((0, 601), int)}),
+        ("count", list("abc"), {}),
+    ]:
+        with pytest.raises(InputError, match="limit of 600"):
+            client.query(name, subject, **inputs)
+
+
+def test_pings_keep_no_place_and_a_greedy_client_loses_one(site, monkeypatch):
+    server = site.serve(clients=site.keys.values(), max_connections=2)
+    greedy = [site.client(server) for _ in range(2)]
+    came = sorted(visit.worked_at for visit in server._visits)
+    greedy[0]._request(greedy[0]._engine, do="ping")
+    assert sorted(visit.worked_at for visit in server._visits) == came
+    monkeypatch.setattr(_server, "_SPARE_SECONDS", 1e9)
+    assert site.client(server, "other", wait=0.5).query("richer", richer, wealth=1)
+    until(lambda: not greedy[0]._engine.is_connected())
+    assert greedy[1]._engine.is_connected()
+
+
+def test_large_queries_take_turns():
+    places = _shares.Places()
+    for client, has_place in [("a", 1), ("a", 1), ("a", 0), ("b", 1), ("c", 1), ("d", 0)]:
+        with contextlib.nullcontext() if has_place else pytest.raises(TimeoutError):
+            places.take(client, lambda: False)
+    places.leave("a")
+    places.take("d", lambda: False)
+
+
+def test_a_large_query_gives_its_place_back_and_a_prepared_sample_counts_once(site):
+    services = {"total": serve.Program(total), "net": serve.Model(tiny_models.linear((3,)))}
+    client = site.client(site.serve(services, max_queries=5))
+    for _ in range(3):
+        assert client.query("total", total, x=np.ones(70_000, int)) == 70_000
+    client.prepare("net", 2)
+    with pytest.raises(PeerError, match="used up"):
+        client.prepare("net")
+    assert len(client.query("net", np.zeros((2, 3)))) == 2
+
+
+def test_a_stranger_gets_no_cluster(site):
+    pytest.importorskip("distributed")
+
+    def main(s):
+        return hushgate.cluster.psi(s, ["a"])
+
+    client = site.client(site.serve({"f": serve.Program(main)}, anyone=True))
+    with pytest.raises(InputError, match="server for strangers"):
+        client.query("f", main)

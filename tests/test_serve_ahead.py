@@ -53,7 +53,7 @@ def test_a_prepared_query_takes_only_labels(site, settings):
     assert client.query("dot", dot, x=X) == dot_in_clear(X)
     stats = client.stats
     assert (stats.protocol, stats.pooled_gates) == ("yao", stats.and_gates)
-    assert (stats.bytes_sent, stats.bytes_received, stats.rounds) == (189, 15_482, 3)
+    assert (stats.bytes_sent, stats.bytes_received, stats.rounds) == (189, 10_346, 3)
     client.query("dot", dot, x=X)
     assert (client.stats.protocol, client.stats.pooled_gates) == (client.protocol, 0)
 
@@ -315,3 +315,11 @@ def test_a_claim_is_won_by_exactly_one_of_many(site):
             np.repeat(tokens, 4).tolist(),
         )
         assert [win.decode() for win in wins if win] == tokens
+
+
+def test_prepared_entries_count_against_the_pools_size(site):
+    server = pooled(site, anyone=True, pool_size="1MB")
+    with site.client(server) as client, pytest.raises(PeerError, match="no room"):
+        client.prepare("f", 16)
+    until(lambda: not server._visits)
+    assert site.client(server).prepare("f", 4)

@@ -130,7 +130,9 @@ class Sealed:
     def stock(self) -> Stock: ...
 
 @final
-class Claim: ...
+class Claim:
+    @property
+    def hash_seed(self) -> bytes: ...
 
 @final
 class Stock:

@@ -79,7 +79,8 @@ class Session:
             announce(owner, b"", listen=False)
         else:
             ty, lengths = self._hear_type(owner, ty, pattern)
-        self._admit(owner, math.prod(lengths) * ty.bits)
+        # An empty array's other lengths cost as much, once it is summed or broadcast.
+        self._admit(owner, math.prod(max(length, 1) for length in lengths) * ty.bits)
         engine = annotate(self._engine, lengths, ty.name)
         return steps.wrap(
             engine, engine.input(owner, ty.core, checked_size(lengths), data), ty, lengths

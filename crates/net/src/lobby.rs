@@ -78,9 +78,17 @@ impl Lobby {
                 self.0.push_back(Pending { transport, arrival: Arrival::default(), from, since });
             }
             if self.0.len() > MAX_PENDING {
-                self.0.remove(oldest_of_the_most(self.0.iter().map(|one| one.from)));
+                self.0.remove(oldest_of_the_most(self.0.iter().map(|one| network(one.from))));
             }
         }
+    }
+}
+
+/// In IPv6, whoever has one address has its whole /64.
+fn network(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V6(address) => IpAddr::V6((address.to_bits() >> 64 << 64).into()),
+        v4 => v4,
     }
 }
 
@@ -130,5 +138,8 @@ mod tests {
     fn a_flood_from_one_address_pushes_out_only_its_own() {
         let addresses = [1, 2, 3, 2, 1, 2].map(|last| IpAddr::from([10, 0, 0, last]));
         assert_eq!(oldest_of_the_most(addresses.into_iter()), 1);
+        let [first, second, other] =
+            ["1::1", "1::2:3", "1:0:0:1::1"].map(|ip| network(ip.parse().unwrap()));
+        assert!(first == second && second != other);
     }
 }

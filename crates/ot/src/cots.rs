@@ -75,21 +75,6 @@ impl Cots {
         Self { supply: Supply::new(extension, delta), reserves, failure: None }
     }
 
-    /// For two parties. Adds so many keys and MACs to the reserve, for orders that then need no message.
-    /// It keeps at most `most` of each.
-    pub fn lay_in(&mut self, mesh: &mut Mesh, counts: [usize; 2], most: usize) -> Result<()> {
-        let [mut keys, mut macs] = [0, 1].map(|side| {
-            let Reserve { blocks, used } = &self.reserves[side];
-            Zeroizing::new(Box::from(vec![
-                Block::ZERO;
-                (blocks.len() - used + counts[side]).min(most)
-            ]))
-        });
-        self.fill(mesh, &mut [Order { keys: &mut keys, macs: &mut macs }])?;
-        self.reserves = [keys, macs].map(|blocks| Reserve { blocks, used: 0 });
-        Ok(())
-    }
-
     /// Only for comparing speeds: Ferret with the LPN parameters of emp-ot 1.0, which give about 106
     /// bits of security.
     pub fn weakened_for_benchmark(extension: Extension, delta: &Delta) -> Self {

@@ -100,6 +100,14 @@ impl Claim {
     }
 }
 
+#[pymethods]
+impl Claim {
+    #[getter]
+    fn hash_seed(&self) -> Vec<u8> {
+        self.0.iter().filter_map(|claim| claim.hash_seed()).flatten().collect()
+    }
+}
+
 #[pyclass(module = "hushgate._core")]
 pub(crate) struct Stock(pub(crate) Option<Box<serve::Stock>>);
 

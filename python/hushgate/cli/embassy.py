@@ -211,12 +211,11 @@ def status(address: str, **given: Any) -> None:
 @_key
 def wipe(target: str, **given: Any) -> None:
     """Destroy the embassy's key, and with it all its jobs, results and stock."""
-    from hushgate.serve._embassy.vault import Vault
+    from hushgate.serve._embassy import vault
 
     if os.path.isdir(target):
-        vault = Vault(target, given["key"])
-        vault.occupy()
-        vault.wipe()
+        with vault.locked(target):
+            vault.wipe(target, given["key"])
     elif given["embassy"] is None or given["identity"] is None:
         raise click.UsageError(
             f"{target} is no folder; for an address, give --embassy and --identity"

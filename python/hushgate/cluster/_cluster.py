@@ -123,6 +123,8 @@ def check_session(s: Session) -> None:
     if s.parties != 2:
         raise InputError("a job on clusters takes two parties")
     refuse_malicious(s.protocol)
+    if s._engine.resists_cheating:
+        raise InputError("clusters are semi-honest, so a server for strangers cannot use one")
 
 
 def refuse_malicious(protocol: str | None) -> None:

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -14,12 +14,11 @@ from hushgate import _core, _options
 from hushgate._caller import call_task, warn
 from hushgate._errors import InputError, MismatchError, PeerError
 from hushgate._meet import Path
-from hushgate._session import Session
 from hushgate._stats import Stats
 from hushgate.serve import _pool, _services, _talk
 from hushgate.serve._menu import MAX_MENU_BYTES, Menu, is_count
 from hushgate.serve._questions import Question
-from hushgate.serve._session import QuerySession
+from hushgate.serve._session import ModelSession, QuerySession
 from hushgate.serve._settings import fingerprint, positive
 from hushgate.serve._talk import RefusedError
 
@@ -39,7 +38,8 @@ class Client:
     """Asks the server at `address`, whose fingerprint is `server`. It connects at once, and again
     whenever it finds the connection gone. A query that fails is never repeated.
 
-    With `protocol`, it refuses a server that runs another. `pool` is a folder for `stock`.
+    It refuses a server whose protocol is not `protocol`, or the one that it first found.
+    `pool` is a folder for `stock`.
     """
 
     __module__ = "hushgate.serve"
@@ -158,16 +158,18 @@ class Client:
             "the server", self._address, self._server, self._identity, self._options
         )
         try:
-            self._menu = Menu.from_bytes(line.receive(MAX_MENU_BYTES))
-            self._check_protocol()
+            menu = Menu.from_bytes(line.receive(MAX_MENU_BYTES))
+            self._check_protocol(menu.protocol)
+            # A server that comes back must not get a weaker one.
+            self._menu, self._given["protocol"] = menu, menu.protocol
             self._engine = line.open(self._menu.protocol, self._menu.checks_peer)
         finally:
             line.close()
         self._has_tried_stock = False
         return self._engine
 
-    def _check_protocol(self) -> None:
-        theirs, ours = self._menu.protocol, self._given.get("protocol")
+    def _check_protocol(self, theirs: str) -> None:
+        ours = self._given.get("protocol")
         if self._given.get("device") not in (None, "cpu"):
             ours = "yao"
         if ours not in (None, theirs):
@@ -201,24 +203,28 @@ class Client:
                     raise MismatchError(f"{error}\n{_TYPES}") from None
                 raise
 
-    def _ask(self, question: Question) -> Any:
+    def _ask(self, question: Question, on_reveal: Callable[[], None] = lambda: None) -> Any:
         """A model's answer has the label, and the logits if they were asked for."""
         name, is_model = question.name, question.facts["kind"] == "model"
         program = None if is_model else question.program()
         with self._exchange() as engine:
-            if self._menu.facts(name) != question.facts:
+            if (self._menu.facts(name), self.protocol) != (question.facts, question.protocol):
                 raise MismatchError(f"the server's {name} has changed since this query was made")
-            s = QuerySession(engine, self._menu.max_input, question.facts["kind"] != "set")
+            s = QuerySession(engine, self._menu.max_input, question.facts)
+            s.on_reveal = on_reveal
+
+            def conclude() -> None:
+                self.stats = s.conclude()
+
             if program is None:
                 batch, output = question.subject, question.inputs["output"]
-                result = self._inference(engine, "query", name, len(batch), output)._answer(batch)
-            else:
-                self._begin(engine, name)
-                result = call_task(program, s)
-            protocol = s.protocol
-            engine.annotate("", 0, "")
-            pooled = engine.conclude()
-            self.stats = Stats(s.stats, protocol=protocol, pooled_gates=pooled)
+                inference = self._inference(engine, "query", name, len(batch), output)
+                assert isinstance(inference._session, ModelSession)
+                inference._session.conclude = conclude
+                return inference._answer(batch, closes=True)
+            self._begin(engine, name)
+            result = call_task(program, s)
+            conclude()
             return result
 
     def _begin(self, engine: _core.Session, name: str) -> None:
@@ -242,7 +248,7 @@ class Client:
         logits = output == "logits"
         self._request(engine, do=action, name=name, prepared=False, samples=samples, logits=logits)
         if (name, output) not in self._inferences:
-            self._inferences[name, output] = LabelledInference(Session(engine), None, output)
+            self._inferences[name, output] = LabelledInference(ModelSession(engine), None, output)
         return self._inferences[name, output]
 
     def _start_on_stock(self, engine: _core.Session) -> None:

@@ -58,6 +58,16 @@ class Entries:
         """Whether the service can be garbled ahead, as far as is known."""
         return name in self._services
 
+    def size_of(self, name: str) -> int:
+        """The most bytes that the service's next entry is thought to have."""
+        if (
+            name not in self._sizes
+            and self._pool
+            and (count := _count(self._pool, self._shelves[name]))
+        ):
+            return self._pool.used(self._shelves[name]) // count
+        return self._sizes.get(name, self._most_bytes)
+
     def take(self, name: str, is_early: bool) -> tuple[str, _core.Claim] | None:
         """An entry that is durably this caller's, and its token."""
         service = self._services.get(name)
@@ -106,7 +116,9 @@ class Entries:
         )
         problem = {"cause": "it reveals nothing"}
         try:
-            call_task(service._program, RecordingSession(engine, settings.max_input))
+            call_task(
+                service._program, RecordingSession(engine, settings.max_input, service._facts())
+            )
         except Recorded:
             problem = {}
         except (Exception, SystemExit) as error:

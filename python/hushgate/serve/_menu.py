@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,8 @@ VERSION = f"{_core.VERSION}/1"
 MAX_MENU_BYTES = 1 << 20
 #: The queries that one connection may have prepared.
 MAX_PREPARED = 16
-KEY_BYTES = 16
+#: Against the limit on an input. In the sorting circuit a key takes far more memory.
+_KEY_BYTES, _SORTED_KEY_BYTES = 16, 256
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 _PROTOCOLS = ("auto", "yao", "malicious", "gmw", "bmr", "plain")
@@ -110,6 +111,12 @@ def check_name(name: object) -> None:
         raise InputError(
             f"{name!r:.70} cannot name a service; use up to 64 letters, digits, `_`, `-` and `.`"
         )
+
+
+def key_bytes(facts: Mapping[str, Any], resists_cheating: bool) -> int:
+    """What one of a client's keys counts for. A program may ask for any figures."""
+    is_sorted = resists_cheating and (facts["kind"] != "set" or facts["figures"])
+    return _SORTED_KEY_BYTES if is_sorted else _KEY_BYTES
 
 
 def is_count(number: object) -> bool:

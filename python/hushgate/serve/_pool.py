@@ -20,6 +20,7 @@ from hushgate.serve._talk import is_token
 
 T = TypeVar("T")
 
+STOCK = "stock."
 DEFAULT_BYTES = 1_000_000_000
 #: What a sealed file may take beyond its content.
 _SLACK = 1.001
@@ -129,4 +130,4 @@ def new_token() -> str:
 
 def stock_shelf(peer: str, protocol: str) -> str:
     """For the halves of lots whose other halves the holder of that fingerprint has."""
-    return f"stock.{protocol}.{peer}"
+    return f"{STOCK}{protocol}.{peer}"

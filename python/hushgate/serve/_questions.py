@@ -11,7 +11,7 @@ from hushgate import _task
 from hushgate._circuit import Circuit
 from hushgate._errors import InputError
 from hushgate.serve import _services
-from hushgate.serve._menu import CLIENT, KEY_BYTES, Intake, Menu
+from hushgate.serve._menu import CLIENT, Intake, Menu, key_bytes
 from hushgate.serve._talk import RefusedError
 
 _NEEDS = {
@@ -24,10 +24,11 @@ _NEEDS = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Question:
-    """It is private, but for the name and the facts."""
+    """It is private, but for the name, the facts and the protocol."""
 
     name: str
     facts: dict[str, Any]
+    protocol: str
     #: A `main` or its file, a `Circuit`, a batch, or `Keys`.
     subject: Any
     #: The arguments, the ports, or the options of a model or a set.
@@ -42,11 +43,13 @@ class Question:
                 f"{name} is a {facts['kind']}, so a query needs {_NEEDS[facts['kind']]}"
             )
         subject, own, size = _READERS[facts["kind"]](facts, subject, **inputs)
+        if facts["kind"] == "set":
+            size *= key_bytes(facts, menu.checks_peer or menu.protocol == "malicious")
         if size > menu.max_input:
             raise InputError(
                 f"the input has {size:,} bytes, over the server's limit of {menu.max_input:,}"
             )
-        return cls(name, facts, subject, own)
+        return cls(name, facts, menu.protocol, subject, own)
 
     def program(self) -> _task.Program:
         """The client's side, unless it is a model's."""
@@ -73,6 +76,9 @@ _Read = tuple[Any, dict[str, Any], int]
 def _program(facts: dict[str, Any], main: Any, /, **inputs: Any) -> _Read:
     if isinstance(main, Circuit) or not (callable(main) or isinstance(main, str | os.PathLike)):
         raise InputError("this service is a program; give its `main`, or the file that has it")
+    # The server says what kind a service is, and must not get a netlist or a table run as Python.
+    if not callable(main) and not os.fspath(main).lower().endswith(".py"):
+        raise InputError(f"this service is a program, but {os.fspath(main)} does not end in .py")
     return main if callable(main) else os.fspath(main), inputs, 0
 
 
@@ -110,7 +116,7 @@ def _set(facts: dict[str, Any], keys: Any, /, **options: Any) -> _Read:
 
     pad_to = _only("pad_to", options)
     own = OwnSet.of(keys, facts["normalize"], pad_to, "auto", None)
-    return own.keys, {"pad_to": None if pad_to is None else int(pad_to)}, own.size * KEY_BYTES
+    return own.keys, {"pad_to": None if pad_to is None else int(pad_to)}, own.size
 
 
 def _only(name: str, options: Mapping[str, Any]) -> Any:

@@ -4,6 +4,7 @@ import numbers
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any
@@ -18,10 +19,13 @@ from hushgate.serve._menu import MAX_MENU_BYTES, Menu, check_name
 from hushgate.serve._monitor import Monitor, described
 from hushgate.serve._services import Service
 from hushgate.serve._settings import Settings, choose_protocol, parse_quota, positive, read_clients
+from hushgate.serve._shares import Budget, Places
 from hushgate.serve._visit import House, Visit
 
 #: A connection that is idle for so long may have to make room for another.
 _SPARE_SECONDS = 1.0
+#: An older query no longer keeps the pool from filling, as its client may only be stalling.
+_STALLED_SECONDS = 10.0
 #: The pool's pauses: while the server is busy, while it is full, and after a failure.
 _BUSY_SECONDS, _FULL_SECONDS, _FAILED_SECONDS = 0.02, 0.25, 10.0
 
@@ -74,9 +78,8 @@ class Server:
         self._most = positive("max_connections", max_connections)
         self._most_each = positive("max_client_connections", max_client_connections)
         menu, quota, monitor = _menu(services, settings), parse_quota(max_queries), Monitor()
-        stored = None
+        stored, size = None, _options.size("pool_size", pool_size)
         if pool is not None and protocol != "malicious":
-            size = _options.size("pool_size", pool_size)
             stored = _pool.Pool(os.fspath(pool), settings.identity, size, monitor.damaged)
         elif pool is not None:
             monitor.log("warning", cause="`malicious` uses no pool")
@@ -101,6 +104,8 @@ class Server:
             entries,
             stored,
             monitor,
+            Places(),
+            Budget(size),
             self._admits,
             on_result,
         )
@@ -135,10 +140,10 @@ class Server:
     def __repr__(self) -> str:
         return f"Server({self.address}, {list(self._house.services)})"
 
-    def _dismiss(self, at_once: bool = False) -> list[threading.Thread]:
+    def _dismiss(self) -> list[threading.Thread]:
         with self._lock:
             for visit in self._visits:
-                visit.dismiss(at_once)
+                visit.dismiss()
             return list(self._visits.values())
 
     def _admits(self, client: str) -> bool:
@@ -163,17 +168,23 @@ class Server:
         )
 
     def _make_room(self, client: str) -> bool:
-        """At a limit, the connection that has been idle the longest gives way."""
+        """At a limit, the connection that has been idle the longest gives way. If all are at work,
+        the client that has by far the most loses one."""
         with self._lock:
             present = [visit for visit in self._visits if not visit.is_dismissed]
-        own = [visit for visit in present if visit.client == client]
-        if len(own) < self._most_each and len(present) < self._most:
+        counts = Counter(visit.client for visit in present)
+        if counts[client] >= self._most_each:
+            present = [visit for visit in present if visit.client == client]
+        elif len(present) < self._most:
             return True
-        rivals, now = own if len(own) >= self._most_each else present, time.monotonic()
-        idlest = min(rivals, key=lambda visit: visit.idle_since or now)
-        if now - (idlest.idle_since or now) < _SPARE_SECONDS:
+        idlest = min(present, key=lambda visit: (visit.is_working, visit.worked_at))
+        greediest = max(present, key=lambda visit: (counts[visit.client], -visit.worked_at))
+        if not idlest.is_working and time.monotonic() - idlest.worked_at >= _SPARE_SECONDS:
+            idlest.dismiss()
+        elif counts[greediest.client] > counts[client] + 1:
+            greediest.dismiss(at_once=True)
+        else:
             return False
-        idlest.dismiss()
         return True
 
     def _receive(self, caller: _core.Caller, client: str) -> bool:
@@ -197,7 +208,8 @@ class Server:
         pause = 0.0
         while not self._stopping.wait(pause):
             with self._lock:
-                is_busy = any(visit.idle_since is None for visit in self._visits)
+                since = time.monotonic() - _STALLED_SECONDS
+                is_busy = any(one.is_working and one.worked_at > since for one in self._visits)
             try:
                 pause = (
                     _BUSY_SECONDS

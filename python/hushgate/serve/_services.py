@@ -2,11 +2,14 @@
 
 import hashlib
 import os
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from hushgate import _programs, _task
 from hushgate._circuit import Circuit
@@ -120,6 +123,21 @@ class Set(Runnable):
         amounts = None if sum is None else _sums.Decimals.of(sum)
         if amounts is not None:
             amounts.by_key(own.groups, len(own.digests))
+        if pad_to is not None:
+            # Real keys in place of padding, or the time of many queries would show the real number.
+            spare = pad_to - len(own.digests)
+            digests = np.frombuffer(secrets.token_bytes(16 * spare), np.uint8).reshape(-1, 16)
+            groups = np.arange(len(own.digests), pad_to, dtype=np.int32)
+            own = replace(
+                own,
+                digests=np.concatenate([own.digests, digests]),
+                groups=np.concatenate([own.groups, groups]),
+            )
+            if amounts is not None:
+                amounts = replace(
+                    amounts,
+                    scaled=np.concatenate([amounts.scaled, np.zeros(spare, amounts.scaled.dtype)]),
+                )
         self._about = {
             "kind": "set",
             "figures": ["count"] * bool(count) + ["sum"] * (sum is not None),
@@ -130,7 +148,6 @@ class Set(Runnable):
         choices: dict[str, Any] = {
             "count": count,
             "sum": amounts,
-            "pad_to": pad_to,
             "reveal_to": CLIENT,
         }
         self._program = partial(psi, keys=own, **choices)

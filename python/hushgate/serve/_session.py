@@ -1,6 +1,7 @@
 """A session as one query's program sees it."""
 
 import math
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from hushgate import _core
@@ -9,7 +10,7 @@ from hushgate._session import Session
 from hushgate._stats import Stats
 from hushgate.array import clear
 from hushgate.array.secret import SecretArray
-from hushgate.serve._menu import CLIENT, KEY_BYTES, SERVER
+from hushgate.serve._menu import CLIENT, SERVER, key_bytes
 
 _COUNTS = ("and_gates", "bytes_sent", "bytes_received", "rounds", "seconds")
 
@@ -17,16 +18,14 @@ _COUNTS = ("and_gates", "bytes_sent", "bytes_received", "rounds", "seconds")
 class QuerySession(Session):
     """The server fixes the types of the client's inputs, and both sides bound their size."""
 
-    def __init__(self, engine: _core.Session, max_input: int, counts_inputs: bool = True) -> None:
-        """A served set does not count its inputs, which follow from the two sizes."""
+    def __init__(self, engine: _core.Session, max_input: int, facts: Mapping[str, Any]) -> None:
         super().__init__(engine)
-        self._max_input, self._counts_inputs, self._taken, self._keys = (
-            max_input,
-            counts_inputs,
-            0,
-            0,
-        )
+        self._max_input, self._facts, self._bits, self._keys = max_input, facts, 0, 0
         self._before = dict(zip(_COUNTS, engine.stats_so_far(), strict=True))
+        #: Hears of the bytes that the client has given, before there is room for them.
+        self.on_size: Callable[[int], None] = lambda size: None
+        #: Is called before any party can learn a result.
+        self.on_reveal: Callable[[], None] = lambda: None
 
     @property
     def stats(self) -> Stats:
@@ -41,24 +40,52 @@ class QuerySession(Session):
             dtype, shape = _fixed(value, dtype, shape)
         return super().input(value, party, dtype, shape)
 
+    def reveal(self, x: Any, to: int | Iterable[int] | None = None) -> Any:
+        """As in any session."""
+        self.on_reveal()
+        return super().reveal(x, to)
+
     def close(self) -> None:
         """The connection outlasts the query."""
 
+    def conclude(self) -> Stats:
+        """Waits until both programs have ended at this step."""
+        protocol = self.protocol
+        self._engine.annotate("", 0, "")
+        pooled = self._engine.conclude()
+        return Stats(self.stats, protocol=protocol, pooled_gates=pooled)
+
     def _admit(self, owner: int, bits: int) -> None:
-        self._taken += bits * (owner == CLIENT)
-        self._check(self._taken * self._counts_inputs)
+        # A served set's inputs follow from the two sizes.
+        if owner == CLIENT and self._facts["kind"] != "set":
+            self._bits += bits
+            self._check()
 
     def _admit_keys(self, owner: int, count: int) -> None:
+        self.on_reveal()
         if owner == CLIENT:
             self._keys += count
-            self._check(8 * KEY_BYTES * self._keys)
+            self._check()
 
-    def _check(self, bits: int) -> None:
-        if bits > 8 * self._max_input:
+    def _check(self) -> None:
+        size = self._bits // 8 + self._keys * key_bytes(self._facts, self._engine.resists_cheating)
+        if size > self._max_input:
             kind = InputError if self.party == CLIENT else MismatchError
             raise kind(
                 f"the client's input is over the server's limit of {self._max_input:,} bytes"
             )
+        self.on_size(size)
+
+
+class ModelSession(Session):
+    """Lasts for all of a connection's queries of one model, which keeps its set-up."""
+
+    #: Ends the running query.
+    conclude: Callable[[], None]
+
+    def close(self) -> None:
+        """`Inference` calls it before any work that depends on the answer."""
+        self.conclude()
 
 
 class Recorded(BaseException):

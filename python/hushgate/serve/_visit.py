@@ -13,17 +13,17 @@ from hushgate import _core
 from hushgate._caller import call_task
 from hushgate._errors import CheatingError, InputError, MismatchError, PeerError
 from hushgate._session import Session
-from hushgate._stats import Stats
 from hushgate.serve import _talk
 from hushgate.serve._counts import Counts
 from hushgate.serve._entries import Entries
 from hushgate.serve._menu import MAX_PREPARED, Menu, is_count
 from hushgate.serve._monitor import Monitor, described
-from hushgate.serve._pool import FullError, Pool, new_token, stock_shelf
+from hushgate.serve._pool import STOCK, FullError, Pool, new_token, stock_shelf
 from hushgate.serve._questions import batch_bytes
 from hushgate.serve._services import Model, Runnable, Service
 from hushgate.serve._session import QuerySession
 from hushgate.serve._settings import Settings
+from hushgate.serve._shares import LARGE_BYTES, Budget, Places
 from hushgate.serve._talk import RefusedError
 
 if TYPE_CHECKING:
@@ -52,6 +52,8 @@ class House:
     entries: Entries
     pool: Pool | None
     monitor: Monitor
+    places: Places
+    held: Budget
     admits: Callable[[str], bool]
     on_result: Callable[[str, str, Any], object] | None
 
@@ -62,11 +64,11 @@ class Visit:
     def __init__(self, house: House, client: str) -> None:
         self.client, self._house = client, house
         self._options, self._lock = house.settings.options(), threading.Lock()
-        #: When it last had work; `None` while it has.
-        self.idle_since: float | None = time.monotonic()
-        self.is_dismissed = False
+        #: When it came, or last began or ended real work. A ping or a refused request is none.
+        self.worked_at = self._deadline = time.monotonic()
+        self.is_working = self.is_dismissed = self._has_request = self._has_place = False
         self._service: str | None = None
-        self._prepared: dict[str, deque[_core.Claim]] = {}
+        self._prepared: dict[str, deque[tuple[_core.Claim, int]]] = {}
         self._samples_ahead = Counter[tuple[str, bool]]()
         self._inferences: dict[tuple[str, bool], Inference] = {}
 
@@ -74,7 +76,8 @@ class Visit:
         """Ends the connection once its query is answered. Any thread may call it."""
         with self._lock:
             self.is_dismissed = True
-            if at_once or self.idle_since is not None:
+            if at_once or not self._has_request:
+                self._deadline = 0
                 self._options.limit_time(0)
 
     def run(self, caller: _core.Caller) -> None:
@@ -109,14 +112,20 @@ class Visit:
         finally:
             if engine is not None:
                 engine.abort(reason)
+            house.held.give(sum(size for own in self._prepared.values() for _, size in own))
             self._prepared.clear()
             self._inferences.clear()
 
     def _allow(self, seconds: float, is_idle: bool) -> bool:
         with self._lock:
-            self.idle_since = time.monotonic() if is_idle else None
+            if is_idle and self.is_working:
+                self.is_working, self.worked_at = False, time.monotonic()
+            self._has_request, self._deadline = not is_idle, time.monotonic() + seconds
             self._options.limit_time(0 if self.is_dismissed else seconds)
             return not self.is_dismissed
+
+    def _begin_work(self) -> None:
+        self.is_working, self.worked_at = True, time.monotonic()
 
     def _handle(self, engine: _core.Session, request: dict[str, Any]) -> None:
         match request:
@@ -125,11 +134,15 @@ class Visit:
                 if not self._house.admits(self.client):
                     raise MismatchError("the client is no longer admitted")
                 self._service = name
-                self._run(engine, name, self._prepared[name].popleft())
+                claim, size = self._prepared[name].popleft()
+                self._house.held.give(size)
+                self._begin_work()
+                self._run(engine, name, claim)
+            case _ if not self._house.admits(self.client):
+                self.is_dismissed = True
+                raise RefusedError("client")
             case {"do": "ping"}:
                 _talk.say(engine)
-            case _ if not self._house.admits(self.client):
-                raise RefusedError("client")
             case {"do": "query" | "prepare" as action, "name": str(name), "prepared": False}:
                 if name not in self._house.services:
                     raise RefusedError("name")
@@ -147,69 +160,86 @@ class Visit:
 
     def _start(self, engine: _core.Session, name: str, is_early: bool) -> None:
         house = self._house
-        if is_early and sum(map(len, self._prepared.values())) >= MAX_PREPARED:
+        if not is_early:
+            self._run(engine, name, self._offer(engine, name, is_early))
+            return
+        if not house.entries.offers(name):
+            _talk.say(engine, entry=False)
+            return
+        size = house.entries.size_of(name)
+        if sum(map(len, self._prepared.values())) >= MAX_PREPARED:
             raise RefusedError("prepared")
-        if is_early and not house.entries.offers(name):
-            return _talk.say(engine, entry=False)
+        if not house.held.take(size):
+            raise RefusedError("room")
+        try:
+            if (claim := self._offer(engine, name, is_early)) is not None:
+                kept = min(size, house.entries.size_of(name))
+                self._prepared.setdefault(name, deque()).append((claim, kept))
+                size -= kept
+        finally:
+            house.held.give(size)
+
+    def _offer(self, engine: _core.Session, name: str, is_early: bool) -> _core.Claim | None:
+        """Counts a query, and shares an entry for it if there is one."""
+        house = self._house
         self._charge(1)
         token, claim = house.entries.take(name, is_early) or ("", None)
-        if claim is not None and not engine.suits(claim):
-            claim = None
-        _talk.say(engine, entry=claim is not None)
-        if claim is not None:
-            house.monitor.count_pool("claimed")
-            house.monitor.log("claimed", client=self.client, service=name, entry=token)
-            claim = engine.share_entry(claim, is_early)
-        if not is_early:
-            self._run(engine, name, claim)
-        elif claim is not None:
-            self._prepared.setdefault(name, deque()).append(claim)
-        return None
+        if claim is None or not engine.suits(claim):
+            _talk.say(engine, entry=False)
+            return None
+        house.monitor.count_pool("claimed")
+        house.monitor.log("claimed", client=self.client, service=name, entry=token)
+        _talk.say(engine, entry=True)
+        return engine.share_entry(claim, is_early)
 
     def _run(self, engine: _core.Session, name: str, claim: _core.Claim | None) -> None:
-        service = self._house.services[name]
+        service, on_result = self._house.services[name], self._house.on_result
         assert isinstance(service, Runnable)
         if claim is not None:
             engine.begin_entry(claim)
         with self._answering(engine, name) as s:
             result = call_task(service._program, s)
-        if self._house.on_result is not None and result is not None:
-            self._house.on_result(name, self.client, result)
+            # A client that has its answer may hang up, which must not keep this off the record.
+            if on_result is not None and result is not None and engine.is_open:
+                on_result(name, self.client, result)
 
     @contextmanager
-    def _answering(self, engine: _core.Session, name: str) -> Iterator[Session]:
-        menu = self._house.menu
-        s = QuerySession(engine, menu.max_input, menu.facts(name)["kind"] != "set")
-        yield s
-        protocol = s.protocol
-        engine.annotate("", 0, "")
-        pooled = engine.conclude()
-        self._house.monitor.answered(
-            self.client, name, Stats(s.stats, protocol=protocol, pooled_gates=pooled)
-        )
+    def _answering(self, engine: _core.Session, name: str) -> Iterator[QuerySession]:
+        house = self._house
+        s = QuerySession(engine, house.menu.max_input, house.menu.facts(name))
+        s.on_size = self._make_room
+        try:
+            yield s
+            house.monitor.answered(self.client, name, s.conclude())
+        finally:
+            if self._has_place:
+                self._has_place = False
+                house.places.leave(self.client)
+
+    def _make_room(self, input_bytes: int) -> None:
+        if input_bytes > LARGE_BYTES and not self._has_place:
+            self._house.places.take(self.client, lambda: time.monotonic() < self._deadline)
+            self._has_place = True
 
     def _infer(
         self, engine: _core.Session, name: str, service: Model, request: dict[str, Any]
     ) -> None:
         from hushgate.nn._inference import LabelledInference
 
-        samples, logits, is_early = (
-            request.get("samples"),
-            request.get("logits"),
-            request["do"] == "prepare",
-        )
+        samples, logits = request.get("samples"), request.get("logits")
         if not isinstance(samples, int) or not is_count(samples) or not isinstance(logits, bool):
             raise _talk.malformed(engine)
-        key = name, logits
+        key, is_early = (name, logits), request["do"] == "prepare"
         if logits and not service._logits:
             raise RefusedError("logits")
-        if batch_bytes(samples, service._model.input_shape) > self._house.settings.max_input:
+        if (size := batch_bytes(samples, service._model.input_shape)) > self._house.menu.max_input:
             raise RefusedError("size")
         if is_early and self._samples_ahead.total() + samples > MAX_PREPARED:
             raise RefusedError("prepared")
-        if not is_early:
-            # Each label shows a little of the model.
-            self._charge(max(samples, 1))
+        # Each label shows a little of the model. Those that were prepared are counted already.
+        paid = 0 if is_early else min(samples, self._samples_ahead[key])
+        self._charge(max(samples, 1) - paid)
+        self._samples_ahead[key] += samples if is_early else -paid
         _talk.say(engine)
         if key not in self._inferences:
             output = "logits" if logits else "label"
@@ -217,21 +247,21 @@ class Visit:
         inference = self._inferences[key]
         inference._max_samples = inference._answered + samples
         if is_early:
-            self._samples_ahead[key] += samples
             inference.prepare(samples)
             return
         with self._answering(engine, name):
+            self._make_room(size)
             inference()
-        self._samples_ahead[key] = sum(rows for rows, _ in inference._prepared)
 
     def _charge(self, queries: int) -> None:
         try:
-            is_allowed = self._house.counts.charge(self.client, queries)
+            is_allowed = not queries or self._house.counts.charge(self.client, queries)
         except sqlite3.Error as error:
             self._house.monitor.log("counting failure", cause=str(error))
             raise RefusedError("counts") from None
         if not is_allowed:
             raise RefusedError("quota")
+        self._begin_work()
 
     def _shelf(self) -> tuple[Pool, str]:
         if self._house.pool is None or not self._house.settings.stocks:
@@ -242,8 +272,11 @@ class Visit:
         (pool, shelf), token, stock = self._shelf(), new_token(), None
         size = min(size, self._options.memory)
         pool.discard(shelf, keep=_MAX_LOTS - 1)
+        if pool.used(STOCK) + size > pool.size // 2:
+            raise RefusedError("room")
         try:
             with pool.adding(shelf, token, size) as (path, purpose):
+                self._begin_work()
                 _talk.say(engine, lot=token, bytes=size)
                 stock = engine.make_stock(size)
                 stock.save(path, self._house.settings.identity, purpose)

@@ -32,6 +32,11 @@ impl Claim {
         file.check().map_err(|cause| Error::Input(cause.to_string()))?;
         Ok(Self(Side::Garbler(Entry::open(Box::new(file))?.into())))
     }
+
+    /// At party 1, what tells this entry from any other.
+    pub fn hash_seed(&self) -> Option<[u8; 16]> {
+        if let Side::Evaluator(ticket) = &self.0 { Some(ticket.hash_seed()) } else { None }
+    }
 }
 
 impl Stock {

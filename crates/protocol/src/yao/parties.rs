@@ -24,7 +24,7 @@ pub(super) const EVALUATOR: usize = 1;
 pub struct Garbler {
     pub(super) secrets: Secrets,
     transfer: Option<CotSender>,
-    pub(super) silent: Silent,
+    silent: Silent,
     /// `None` until a run needs it. An evaluator can influence the labels that it gets by OT, so
     /// the hash that they meet is always drawn after them.
     hash: Option<HashSeed>,
@@ -34,7 +34,7 @@ pub struct Garbler {
 /// Party 1.
 pub struct Evaluator {
     transfer: Option<CotReceiver>,
-    pub(super) silent: Silent,
+    silent: Silent,
     hash: Option<HashSeed>,
     engine: Engine,
 }

@@ -1,5 +1,5 @@
 //! The evaluator's inputs from random transfers, with one bit for each that turns its choice into the
-//! real one (Beaver 1995). They go this way if they are checked, made ahead, or many on a slow link.
+//! real one (Beaver 1995). They go this way if they are checked, stocked, or many on a slow link.
 
 use hushgate_crypto::{Block, Delta};
 use hushgate_net::{Mesh, Result};
@@ -28,15 +28,6 @@ impl Silent {
     pub(super) fn stocked(extension: Extension, transfers: Transfers) -> (Delta, Self) {
         let (delta, cots) = transfers.into_supply(extension);
         (delta, Self { extension, cots, passed: None })
-    }
-
-    /// As [`Cots::lay_in`].
-    pub(super) fn lay_in(&mut self, mesh: &mut Mesh, counts: [usize; 2]) -> Result<()> {
-        if counts == [0; 2] {
-            return Ok(());
-        }
-        self.passed = None;
-        self.cots.lay_in(mesh, counts, self.extension.memory_bytes / size_of::<Block>())
     }
 
     /// Itself, if the next `count` bits are to go this way.

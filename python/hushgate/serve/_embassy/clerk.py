@@ -9,7 +9,7 @@ from typing import Any
 from hushgate._errors import Error, InputError, MismatchError, PeerError
 from hushgate.serve._client import Client
 from hushgate.serve._embassy import jobs
-from hushgate.serve._embassy.vault import JOB, MENU, RESULT, StorageError, Vault
+from hushgate.serve._embassy.vault import JOB, MENU, RESULT, SHOWN, StorageError, Vault
 from hushgate.serve._monitor import described, log
 from hushgate.serve._talk import RefusedError
 
@@ -18,6 +18,10 @@ _LOTS = 2
 #: itself would do so again; and under `malicious`, each broken session may have been an attack.
 _ATTEMPTS_IF_LOST, _ATTEMPTS_IF_STOPPED, _ATTEMPTS_IF_MALICIOUS = 1000, 3, 16
 _FIRST_PAUSE, _LONGEST_PAUSE, _PING_SECONDS = 0.05, 5.0, 20.0
+_CUT_OFF = (
+    "it was cut off after the server may have seen its result. Under `malicious` only you can "
+    "have it run again, by submitting it anew."
+)
 _PASSING = ("quota", "counts", "client")
 
 
@@ -37,6 +41,8 @@ class Clerk:
         self._is_spent = self._has_news = False
         self._ready: set[str] = set()
         self._menu = b""
+        #: A result that the disk has not yet taken.
+        self._unwritten: dict[str, dict[str, Any]] = {}
         #: Whether nothing is left to do ahead, and if the server cannot be asked, why.
         self.is_stocked, self.trouble = False, "it has not yet called the server"
 
@@ -90,7 +96,13 @@ class Clerk:
             self._client = Client(
                 self._address, server, identity=vault.key, pool=vault.pool, **self._options
             )
-        if (session := self._client._connect()) is not self._session:
+        try:
+            session = self._client._connect()
+        except MismatchError:
+            # The server may have a new protocol. Each job keeps to the one that its owner saw.
+            self._client = None
+            raise
+        if session is not self._session:
             self._session, self._ready, self.is_stocked, self._is_spent = (
                 session,
                 set(),
@@ -104,33 +116,52 @@ class Clerk:
         return self._client
 
     def _do(self, client: Client, token: str) -> None:
-        try:
-            question = jobs.to_question(self._vault.read(JOB, token))
-            self._ahead[question.name] = "label"
-            if question.facts["kind"] == "model":
-                self._ahead[question.name] = question.inputs["output"]
-            self._ready.discard(question.name)
-            self._is_spent |= question.facts["kind"] != "set" or bool(question.facts["figures"])
-            result = jobs.answered(question, client._ask(question), client.stats)
-        except (Exception, SystemExit) as error:
-            if self.is_stopping or self._may_pass(error, token, client.protocol):
-                raise PeerError(
-                    f"job {token} will run again: {described(error).get('cause')}"
-                ) from None
-            result = jobs.failed(error)
+        if token not in self._unwritten:
+            self._unwritten = {token: self._result_of(client, token)}
+        vault, result = self._vault, self._unwritten[token]
         with self.changed:
             # The owner may have withdrawn it meanwhile.
-            if self._vault.has(JOB, token):
+            if vault.has(JOB, token):
                 try:
-                    self._vault.write(result, RESULT, token)
+                    vault.write(result, RESULT, token)
                 except StorageError:
                     raise
                 except InputError as error:
-                    result = jobs.failed(error)
-                    self._vault.write(result, RESULT, token)
-                self._vault.remove(JOB, token)
-        del self._attempts[token], self._stops[token]
+                    vault.write(result := jobs.failed(error), RESULT, token)
+            vault.remove(JOB, token)
+            vault.remove(SHOWN, token)
+        del self._attempts[token], self._stops[token], self._unwritten[token]
         log("failed" if "error" in result else "answered", job=token)
+
+    def _result_of(self, client: Client, token: str) -> dict[str, Any]:
+        """Raises if the job is to run again."""
+        vault = self._vault
+
+        def mark() -> None:
+            if not vault.has(SHOWN, token):
+                vault.write(None, SHOWN, token)
+
+        if vault.has(SHOWN, token):
+            return jobs.failed(PeerError(_CUT_OFF))
+        try:
+            question = jobs.to_question(vault.read(JOB, token))
+            kind = question.facts["kind"]
+            self._ahead[question.name] = question.inputs["output"] if kind == "model" else "label"
+            self._ready.discard(question.name)
+            self._is_spent |= kind != "set" or bool(question.facts["figures"])
+            # A cheating server would take its result, hang up, and come back with another input.
+            runs_once = kind == "program" and question.protocol == "malicious"
+            answer = client._ask(question, mark) if runs_once else client._ask(question)
+            return jobs.answered(question, answer, client.stats)
+        except StorageError:
+            raise
+        except (Exception, SystemExit) as error:
+            if self._may_pass(error, token, client.protocol) or (
+                isinstance(error, TimeoutError) and self.is_stopping
+            ):
+                cause = described(error).get("cause")
+                raise PeerError(f"job {token} was broken off: {cause}") from None
+            return jobs.failed(error)
 
     def _may_pass(self, error: BaseException, token: str, protocol: str) -> bool:
         if isinstance(error, RefusedError):

@@ -10,7 +10,7 @@ from hushgate import _core, _options
 from hushgate._errors import Error, InputError
 from hushgate.serve._embassy import jobs, parcels
 from hushgate.serve._embassy.clerk import Clerk
-from hushgate.serve._embassy.vault import JOB, MENU, RESULT, Vault
+from hushgate.serve._embassy.vault import JOB, MENU, RESULT, SHOWN, StorageError, Vault, wipe
 from hushgate.serve._menu import VERSION
 from hushgate.serve._monitor import RefusalLog, log
 from hushgate.serve._talk import is_token
@@ -116,8 +116,8 @@ class Delegate:
             case {"do": "forget", "jobs": list(tokens)} if all(map(is_token, tokens)):
                 with clerk.changed:
                     for token in tokens:
-                        vault.remove(JOB, token)
-                        vault.remove(RESULT, token)
+                        for kind in (JOB, RESULT, SHOWN):
+                            vault.remove(kind, token)
                 return {}
             case {"do": "status"}:
                 with clerk.changed:
@@ -150,6 +150,8 @@ class Delegate:
             if vault.has(RESULT, token):
                 try:
                     return {"result": vault.read(RESULT, token)}
+                except StorageError:
+                    raise
                 except InputError as error:
                     return {"result": jobs.failed(error)}
             if not vault.has(JOB, token):
@@ -162,7 +164,7 @@ class Delegate:
         self._clerk.interrupt()
         try:
             with self._clerk.changed:
-                self._vault.wipe()
+                wipe(self._vault.folder, self._vault.key)
             log("wiped")
         finally:
             self.stopping.set()

@@ -30,15 +30,8 @@ def from_question(question: Question) -> dict[str, Any]:
         case "netlist":
             subject = zlib.compress(subject._netlist.to_bytes(), 1)
         case "set":
-            # Keys are numbered in the order of their rows, so most steps are 1.
-            steps = np.diff(subject.groups, prepend=np.int32(0)).astype("<i4")
-            subject = vars(subject) | {"groups": zlib.compress(steps.tobytes(), 1)}
-    return {
-        "name": question.name,
-        "facts": question.facts,
-        "subject": subject,
-        "inputs": question.inputs,
-    }
+            subject = _pack_keys(subject, question.inputs["pad_to"])
+    return vars(question) | {"subject": subject}
 
 
 def to_question(job: dict[str, Any]) -> Question:
@@ -50,11 +43,30 @@ def to_question(job: dict[str, Any]) -> Question:
         case "netlist":
             subject = Circuit(_core.Circuit.from_bytes(zlib.decompress(subject)))
         case "set":
-            from hushgate.apps._keys import Keys
+            subject = _unpack_keys(subject)
+    return Question(**job | {"subject": subject})
 
-            steps = np.frombuffer(zlib.decompress(subject["groups"]), "<i4")
-            subject = Keys(**subject | {"groups": np.cumsum(steps, dtype=np.int32)})
-    return Question(job["name"], job["facts"], subject, job["inputs"])
+
+def _pack_keys(keys: Any, pad_to: int | None) -> dict[str, Any]:
+    """With `pad_to`, the size shows only that, or else the rows if they are more."""
+    # Keys are numbered in the order of their rows, so most steps are 1.
+    steps = np.diff(keys.groups, prepend=np.int32(0)).astype("<i4")
+    groups = np.pad(steps, (0, max((pad_to or 0) - len(steps), 0))).tobytes()
+    return {
+        **vars(keys),
+        "digests": np.pad(keys.digests, [(0, max((pad_to or 0) - len(keys.digests), 0)), (0, 0)]),
+        "groups": zlib.compress(groups, 1 if pad_to is None else 0),
+        "counts": [len(keys.digests), len(steps)],
+    }
+
+
+def _unpack_keys(packed: dict[str, Any]) -> Any:
+    from hushgate.apps._keys import Keys
+
+    keys, rows = packed.pop("counts")
+    steps = np.frombuffer(zlib.decompress(packed["groups"]), "<i4")[:rows]
+    packed.update(digests=packed["digests"][:keys], groups=np.cumsum(steps, dtype=np.int32))
+    return Keys(**packed)
 
 
 def answered(question: Question, answer: Any, stats: dict[str, Any]) -> dict[str, Any]:
@@ -67,7 +79,7 @@ def answered(question: Question, answer: Any, stats: dict[str, Any]) -> dict[str
         "stats": dict(stats),
     }
     if question.facts["kind"] == "set" and "rows" in answer:
-        is_match = np.zeros(len(question.subject.groups), bool)
+        is_match = np.zeros(max(len(question.subject.groups), question.inputs["pad_to"] or 0), bool)
         is_match[answer["rows"]] = True
         result |= {
             "answer": answer | {"rows": np.packbits(is_match)},

@@ -17,6 +17,7 @@ from hushgate._errors import InputError
 
 MAGIC = b"hushgate-parcel\x01"
 MAX_BYTES = 1 << 28
+_DECIMAL_CHARACTERS = 48
 _HEAD = struct.Struct(f"<{len(MAGIC)}sI")
 
 
@@ -40,11 +41,16 @@ def pack(value: Any) -> bytes:
         if isinstance(item, list | tuple):
             parts = [spelt(one) for one in item]
             return parts if isinstance(item, list) else {"tuple": parts}
-        if isinstance(item, int) and abs(item) >= 1 << 63:
-            return {"integer": hex(item)}
+        # The network sees a parcel's length, which must not follow a number's digits.
+        if isinstance(item, int) and not isinstance(item, bool):
+            blobs.append(item.to_bytes(item.bit_length() // 256 * 32 + 32, "little", signed=True))
+            return {"integer": len(blobs[-1])}
+        if isinstance(item, bool | float):
+            blobs.append(np.array(item, "<f8" if isinstance(item, float) else "?").tobytes())
+            return {"float" if isinstance(item, float) else "bool": len(blobs[-1])}
         if isinstance(item, Decimal):
-            return {"decimal": str(item)}
-        if isinstance(item, int | float | str | None):
+            return {"decimal": str(item).ljust(_DECIMAL_CHARACTERS)}
+        if isinstance(item, str | None):
             return item
         raise InputError(f"an embassy carries numbers, text and arrays, not {type(item).__name__}")
 
@@ -88,8 +94,12 @@ def unpack(parcel: bytes) -> Any:
                 return {read(key): read(one) for key, one in pairs}
             case {"tuple": list(items)}:
                 return tuple(read(items))
-            case {"integer": str(digits)}:
-                return int(digits, 16)
+            case {"integer": int(count)}:
+                return int.from_bytes(take(count), "little", signed=True)
+            case {"float": 8}:
+                return struct.unpack("<d", take(8))[0]
+            case {"bool": 1}:
+                return bool(take(1)[0])
             case {"decimal": str(digits)}:
                 return Decimal(digits)
             case dict():

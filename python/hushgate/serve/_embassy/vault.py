@@ -15,6 +15,8 @@ from hushgate.serve._settings import fingerprint
 from hushgate.serve._talk import is_token
 
 CHARTER, MENU, JOB, RESULT = "charter", "menu", "job", "result"
+#: Marks a job whose result the server may have seen.
+SHOWN = "shown"
 _KEY, _LOCK, _POOL = "identity", "lock", "pool"
 
 
@@ -52,16 +54,7 @@ class Vault:
 
     def occupy(self) -> None:
         """For as long as this process lives, or until `leave`, no other runs the embassy."""
-        path = os.path.join(self.folder, _LOCK)
-        self._lock = os.fdopen(os.open(path, os.O_CREAT | os.O_RDWR, 0o600), "rb")
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                self.leave()
-                raise InputError(f"the embassy in {self.folder} is running already") from None
+        self._lock = locked(self.folder)
         _folders.sweep(self.folder)
         for token in set(self.tokens(JOB)) & set(self.tokens(RESULT)):
             self.remove(JOB, token)
@@ -85,8 +78,10 @@ class Vault:
         path = os.path.join(self.folder, ".".join(name))
         try:
             return parcels.unpack(self.identity.open(path, ".".join(name)).read())
-        except (OSError, InputError) as error:
-            raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+        except OSError as error:
+            raise StorageError(f"{path}: {error.strerror or error}") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
 
     def write(self, content: Any, *name: str) -> None:
         """Returns once it is on the disk."""
@@ -97,18 +92,46 @@ class Vault:
         with suppress(FileNotFoundError):
             _folders.remove(os.path.join(self.folder, ".".join(name)))
 
-    def wipe(self) -> None:
-        """The key goes first, and with it all that it has sealed."""
-        with open(self.key, "r+b") as file:
-            file.write(secrets.token_bytes(os.path.getsize(self.key)))
+
+def locked(folder: str) -> IO[bytes]:
+    """A file that only one process can hold at a time."""
+    if not os.path.exists(os.path.join(folder, CHARTER)):
+        raise InputError(f"{folder} holds no embassy")
+    lock = os.fdopen(os.open(os.path.join(folder, _LOCK), os.O_CREAT | os.O_RDWR, 0o600), "rb")
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+            raise InputError(f"the embassy in {folder} is running already") from None
+    return lock
+
+
+def wipe(folder: str, key: str | None) -> None:
+    """Destroys the key, and with it all that it has sealed. The files go even if it cannot."""
+    key, names = key or os.path.join(folder, _KEY), os.listdir(folder)
+    problem = None
+    try:
+        with suppress(OSError):
+            os.chmod(key, 0o600)
+        with open(key, "r+b") as file:
+            file.write(secrets.token_bytes(os.path.getsize(key)))
             file.flush()
             os.fsync(file.fileno())
-        _folders.remove(os.path.abspath(self.key))
-        shutil.rmtree(self.pool, ignore_errors=True)
-        for name in os.listdir(self.folder):
-            if name.partition(".")[0] in (CHARTER, MENU, JOB, RESULT, _LOCK):
-                self.remove(name)
-        _folders.sweep(self.folder)
+        _folders.remove(os.path.abspath(key))
+    except OSError as error:
+        problem = f"its key {key} cannot be destroyed: {error.strerror}"
+    shutil.rmtree(os.path.join(folder, _POOL), ignore_errors=True)
+    # While the key is left, so is the charter, and the owner can try again.
+    kinds = {MENU, JOB, RESULT, SHOWN, _LOCK, *([] if problem else [CHARTER])}
+    for name in names:
+        if name.partition(".")[0] in kinds or name.startswith(_folders.DRAFT):
+            with suppress(FileNotFoundError):
+                _folders.remove(os.path.join(folder, name))
+    if problem:
+        raise InputError(f"the embassy's jobs and results are removed, but {problem}")
 
 
 def _write(folder: str, identity: _core.Identity, name: str, content: Any) -> None:

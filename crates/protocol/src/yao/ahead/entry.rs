@@ -8,6 +8,7 @@ use hushgate_crypto::{Block, Delta, Prg};
 use hushgate_net::{Channel, Error, Parcel, Result};
 use zeroize::Zeroizing;
 
+use crate::Wires;
 use crate::stored::{expect_magic, read_array, read_number, unreadable};
 use crate::yao::Scheme;
 
@@ -30,6 +31,8 @@ pub struct Entry {
     pub(super) runs: VecDeque<Run>,
     /// The bits that the evaluator gave when it was made.
     pub(super) choices: u64,
+    /// Of the transfers that were made early, on random choices.
+    pub(super) early_keys: Wires<Block>,
     /// Whether the evaluator has been told of it, and then whether it has the tables.
     pub(super) is_fetched: Option<bool>,
     file: Box<dyn Stored>,
@@ -95,7 +98,17 @@ impl Entry {
         let choices = u64::from_le_bytes(read_array(&mut file)?);
         let (delta, hash_seed, labels) =
             (Delta::stored(secrets[0]), secrets[1], Prg::new(secrets[2]));
-        Ok(Self { scheme, delta, hash_seed, labels, runs, choices, is_fetched: None, file })
+        Ok(Self {
+            scheme,
+            delta,
+            hash_seed,
+            labels,
+            runs,
+            choices,
+            early_keys: Wires::default(),
+            is_fetched: None,
+            file,
+        })
     }
 
     /// Of the runs that are left.

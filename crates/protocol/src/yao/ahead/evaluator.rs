@@ -5,13 +5,14 @@ use std::sync::Arc;
 use bytemuck::cast_slice_mut;
 use hushgate_circuit::optimize::Goal;
 use hushgate_circuit::{Circuit, Lanes};
-use hushgate_crypto::Block;
 use hushgate_crypto::hash::HashSeed;
+use hushgate_crypto::{Block, fill_random};
 use hushgate_device::Device;
 use hushgate_net::{Channel, Fault, Mesh, Result};
 
 use super::entry::out_of_turn;
-use super::{FRESH, PIECE, STORED};
+use super::{FRESH, STORED, hashed};
+use crate::wires::pack;
 use crate::yao::engine::Engine;
 use crate::yao::parties::{EVALUATOR, GARBLER, and_gates, blank, count_of, owned_by};
 use crate::yao::stream::Source;
@@ -36,6 +37,15 @@ pub struct Ticket {
     hash: Box<HashSeed>,
     /// The tables, if they were fetched, and how many of their bytes are used.
     tables: Option<(Wires<u8>, usize)>,
+    /// Random choices, and the labels that early transfers gave for them. They serve the first inputs.
+    early: (Bits, Wires<Block>),
+}
+
+impl Ticket {
+    /// No two entries have the same.
+    pub fn hash_seed(&self) -> [u8; 16] {
+        self.hash.seed().to_bytes()
+    }
 }
 
 impl Source for &[u8] {
@@ -79,9 +89,16 @@ impl EarlyEvaluator {
         };
         let mut tables = allocate(bytes)?;
         channel.receive(&mut tables)?;
-        self.transfers.silent.lay_in(mesh, [0, choices])?;
-        mesh.flush()?;
-        Ok(Ticket { scheme, hash, tables: (fetches != 0).then_some((tables, 0)) })
+        let mut bits = allocate(choices)?;
+        fill_random(&mut bits);
+        bits.iter_mut().for_each(|bit| *bit &= 1);
+        let labels = hashed::choose(&mut self.transfers, mesh, self.settings.kernel, &bits)?;
+        Ok(Ticket {
+            scheme,
+            hash,
+            tables: (fetches != 0).then_some((tables, 0)),
+            early: (bits, labels),
+        })
     }
 
     /// Starts on an entry.
@@ -112,20 +129,18 @@ impl Protocol for EarlyEvaluator {
         let own =
             inputs.iter().filter(|input| input.owner == EVALUATOR).flat_map(|input| input.bits);
         bits.iter_mut().zip(own).for_each(|(place, bit)| *place = *bit);
-        let choices = Input { owner: EVALUATOR, count, bits: &bits };
-        let mut pads = self.transfers.input(mesh, &[choices])?.remove(0);
-        let channel = mesh.channel_to(GARBLER);
-        if count > 0 {
-            receive_hash(channel)?.hash(self.settings.kernel, 0, &mut pads);
-            let mut rows = allocate::<Block>(2 * PIECE)?;
-            let mut labels = owned_by(EVALUATOR, inputs, &mut arrays).flat_map(|(_, array)| array);
-            for (pads, bits) in pads.chunks(PIECE).zip(bits.chunks(PIECE)) {
-                channel.receive(cast_slice_mut(&mut rows[..2 * pads.len()]))?;
-                let (zeros, ones) = rows.split_at(pads.len());
-                for ((at, pad), label) in pads.iter().enumerate().zip(&mut labels) {
-                    *label = *pad ^ zeros[at] ^ (zeros[at] ^ ones[at]).times(bits[at]);
-                }
-            }
+        let ticket = self.ticket.as_mut().ok_or_else(out_of_turn)?;
+        let (choices, early) =
+            if count > 0 { std::mem::take(&mut ticket.early) } else { Default::default() };
+        let (first, rest) = bits.split_at(count.min(choices.len()));
+        let flips = first.iter().zip(choices.iter()).map(|(bit, choice)| bit ^ choice);
+        mesh.channel_to(GARBLER).send(&pack(first.len(), flips)?)?;
+        let late = hashed::choose(&mut self.transfers, mesh, self.settings.kernel, rest)?;
+        let (mut pads, channel) =
+            (early[..first.len()].iter().chain(late.iter()), mesh.channel_to(GARBLER));
+        for (_, array) in owned_by(EVALUATOR, inputs, &mut arrays) {
+            channel.receive(cast_slice_mut(array))?;
+            array.iter_mut().zip(&mut pads).for_each(|(label, pad)| *label ^= *pad);
         }
         for (_, array) in owned_by(GARBLER, inputs, &mut arrays) {
             channel.receive(cast_slice_mut(array))?;
@@ -149,14 +164,14 @@ impl Protocol for EarlyEvaluator {
             match channel.receive_array()? {
                 [STORED] => self.stored_gates += gates as u64,
                 [FRESH] => {
-                    let (scheme, hash) = (self.settings.scheme, receive_hash(channel)?);
-                    (*ticket, self.is_fresh) = (Ticket { scheme, hash, tables: None }, true);
-                    self.engine.restart(scheme);
+                    (ticket.scheme, ticket.hash) = (self.settings.scheme, receive_hash(channel)?);
+                    (ticket.tables, self.is_fresh) = (None, true);
+                    self.engine.restart(ticket.scheme);
                 }
                 _ => return Err(channel.fault(Fault::Malformed("a run has no known source"))),
             }
         }
-        let Ticket { scheme, hash, tables } = ticket;
+        let Ticket { scheme, hash, tables, .. } = ticket;
         let Some((tables, used)) = tables else {
             return self.engine.evaluate(
                 hash,

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use bytemuck::cast_slice;
 use hushgate_circuit::optimize::Goal;
 use hushgate_circuit::{Circuit, Lanes};
-use hushgate_crypto::hash::HashSeed;
 use hushgate_crypto::{Block, Prg, random_block};
-use hushgate_net::{Mesh, Parcel, Result};
+use hushgate_net::{Channel, Mesh, Parcel, Result};
 
 use super::entry::out_of_turn;
-use super::{Entry, FRESH, PIECE, STORED, digest};
+use super::{Entry, FRESH, PIECE, STORED, digest, hashed};
+use crate::wires::receive_bits;
 use crate::yao::parties::{EVALUATOR, GARBLER, blank, count_of, owned_by};
 use crate::yao::{Garbler, Settings};
 use crate::{Bits, Input, Parties, Protocol, Wires, allocate};
@@ -30,6 +30,8 @@ struct Spending {
     /// Has the entry's offset.
     afresh: Garbler,
     labels: Prg,
+    /// They serve the first inputs alone.
+    early_keys: Wires<Block>,
     /// `None` from the first run that differs.
     entry: Option<Entry>,
 }
@@ -58,7 +60,8 @@ impl EarlyGarbler {
         for run in entry.runs.clone().iter().filter(|_| fetches) {
             entry.send_tables(run, channel, &mut self.parcel)?;
         }
-        self.transfers.silent.lay_in(mesh, [counts[1] as usize, 0])?;
+        let (kernel, count) = (self.settings.kernel, counts[1] as usize);
+        entry.early_keys = hashed::offer(&mut self.transfers, mesh, kernel, &entry.delta, count)?;
         mesh.flush()
     }
 
@@ -69,7 +72,8 @@ impl EarlyGarbler {
         }
         let afresh = Garbler::with_offset(self.settings, None, entry.delta.duplicate());
         let labels = std::mem::replace(&mut entry.labels, Prg::new(random_block()));
-        self.spending = Some(Spending { afresh, labels, entry: Some(entry) });
+        let early_keys = std::mem::take(&mut entry.early_keys);
+        self.spending = Some(Spending { afresh, labels, early_keys, entry: Some(entry) });
         Ok(())
     }
 
@@ -87,41 +91,29 @@ impl Protocol for EarlyGarbler {
 
     /// The labels are fixed already, so they cannot come from a seed, or be the transfers' own keys.
     fn input(&mut self, mesh: &mut Mesh, inputs: &[Input<'_>]) -> Result<Vec<Wires<Block>>> {
-        let Spending { afresh, labels, .. } = self.spending.as_mut().ok_or_else(out_of_turn)?;
-        let mut arrays = blank(inputs)?;
+        let Spending { afresh, labels, early_keys, .. } =
+            self.spending.as_mut().ok_or_else(out_of_turn)?;
+        let (mut arrays, count) = (blank(inputs)?, count_of(EVALUATOR, inputs));
         arrays.iter_mut().for_each(|array| labels.fill(array));
-        let count = count_of(EVALUATOR, inputs);
-        let keys =
-            self.transfers.input(mesh, &[Input { owner: EVALUATOR, count, bits: &[] }])?.remove(0);
-        let (channel, delta) = (mesh.channel_to(EVALUATOR), afresh.constant(1));
-        let mut rows = allocate::<Block>(2 * PIECE)?;
-        if count > 0 {
-            // A cheater can influence its keys, so the hash is drawn after them.
-            let hash = HashSeed::new(random_block());
-            channel.send(&hash.seed().to_bytes())?;
-            let mut falses = owned_by(EVALUATOR, inputs, &mut arrays).flat_map(|(_, array)| array);
-            for (tweak, keys) in (0..).step_by(PIECE).zip(keys.chunks(PIECE)) {
-                let rows = &mut rows[..2 * keys.len()];
-                let (zeros, ones) = rows.split_at_mut(keys.len());
-                zeros.copy_from_slice(keys);
-                let offset = self.transfers.constant(1);
-                ones.iter_mut().zip(keys).for_each(|(pad, key)| *pad = *key ^ offset);
-                hash.hash(self.settings.kernel, tweak, zeros);
-                hash.hash(self.settings.kernel, tweak, ones);
-                for ((zero, one), label) in zeros.iter_mut().zip(ones).zip(&mut falses) {
-                    *zero ^= *label;
-                    *one ^= *label ^ delta;
-                }
-                channel.send(cast_slice(rows))?;
-            }
+        let early = if count > 0 { std::mem::take(early_keys) } else { Wires::default() };
+        let (early, delta) = (&early[..count.min(early.len())], &afresh.secrets.delta);
+        // These turn the random choices into the real ones (Beaver 1995).
+        let flips = receive_bits(mesh.channel_to(EVALUATOR), early.len())?;
+        let late = hashed::offer(
+            &mut self.transfers,
+            mesh,
+            self.settings.kernel,
+            delta,
+            count - early.len(),
+        )?;
+        let flipped =
+            early.iter().zip(flips.iter()).map(|(key, flip)| *key ^ delta.expose().times(*flip));
+        let (mut keys, channel) = (flipped.chain(late.iter().copied()), mesh.channel_to(EVALUATOR));
+        for (_, array) in owned_by(EVALUATOR, inputs, &mut arrays) {
+            send_sums(channel, array, &mut keys)?;
         }
         for (input, array) in owned_by(GARBLER, inputs, &mut arrays) {
-            for (labels, bits) in array.chunks(PIECE).zip(input.bits.chunks(PIECE)) {
-                for (active, (label, bit)) in rows.iter_mut().zip(labels.iter().zip(bits)) {
-                    *active = *label ^ delta.times(*bit);
-                }
-                channel.send(cast_slice(&rows[..labels.len()]))?;
-            }
+            send_sums(channel, array, &mut input.bits.iter().map(|bit| afresh.constant(*bit)))?;
         }
         Ok(arrays)
     }
@@ -170,4 +162,21 @@ impl Protocol for EarlyGarbler {
         spending.labels = Prg::new(random_block());
         spending.afresh.reveal(mesh, arrays, to)
     }
+}
+
+/// Sends each of `labels` with the next of `terms` added.
+fn send_sums(
+    channel: &mut Channel,
+    labels: &[Block],
+    terms: &mut impl Iterator<Item = Block>,
+) -> Result<()> {
+    let mut sums = allocate::<Block>(PIECE.min(labels.len()))?;
+    labels.chunks(PIECE).try_for_each(|labels| {
+        let sums = &mut sums[..labels.len()];
+        sums.iter_mut()
+            .zip(labels)
+            .zip(&mut *terms)
+            .for_each(|((sum, label), term)| *sum = *label ^ term);
+        channel.send(cast_slice(sums))
+    })
 }

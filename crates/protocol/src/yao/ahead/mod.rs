@@ -12,6 +12,7 @@
 mod entry;
 mod evaluator;
 mod garbler;
+mod hashed;
 mod recorder;
 
 use bytemuck::cast_slice;
@@ -27,7 +28,7 @@ use zeroize::Zeroizing;
 const STORED: u8 = 1;
 const FRESH: u8 = 0;
 
-/// The labels that are hashed, or moved from one offset to another, at a time.
+/// The labels that are hashed or sent at a time.
 const PIECE: usize = 1024;
 
 /// With an entry's offset and hash, and the runs before it, this decides every table of a run.

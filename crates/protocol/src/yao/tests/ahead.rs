@@ -36,7 +36,7 @@ fn run<P: Protocol>(
     };
     let inputs: Vec<_> = bits.chunks(bits.len() / 2).enumerate().map(input).collect();
     let wires: Vec<_> = p.input(mesh, &inputs).unwrap().iter().flat_map(|it| it.to_vec()).collect();
-    let outputs = with_lanes(circuit, &wires, |lanes| drop(p.run(mesh, circuit, lanes).unwrap()));
+    let outputs = with_lanes(circuit, &wires, |lanes| assert!(p.run(mesh, circuit, lanes).is_ok()));
     [wires, outputs]
 }
 
