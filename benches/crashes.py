@@ -8,7 +8,6 @@ import argparse
 import random
 import threading
 import time
-import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -34,7 +33,6 @@ def main() -> None:
 
 def report(kills: int = 200) -> None:
     """Prints one sentence, or fails."""
-    warnings.filterwarnings("ignore", "the embassy is waiting")
     with services.site() as site, ThreadPoolExecutor(2) as pool:
         (site.folder / "dot.py").write_text(services.DOT.format(_LENGTH))
         server, embassy, is_over = site.serve(*_SERVER), site.run_embassy(), threading.Event()

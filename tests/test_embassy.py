@@ -11,7 +11,7 @@ from hushgate import InputError, MismatchError, PeerError, serve
 from hushgate.serve import _client
 from hushgate.serve._embassy import jobs, parcels
 from hushgate.serve._embassy.delegate import Delegate
-from hushgate.serve._embassy.vault import Vault
+from hushgate.serve._embassy.vault import StorageError, Vault
 from hushgate.serve._menu import Menu
 from hushgate.serve._questions import Question
 from serving import DOT, WEIGHTS, dot, dot_in_clear, until
@@ -130,7 +130,7 @@ def test_a_job_that_fails_tells_its_owner_and_holds_up_no_other(mission, site):
         (owner.submit("dot", other, x=X), MismatchError, "programs differ"),
         (owner.submit("dot", mission.program, x=[1]), InputError, "has the shape"),
         (owner.submit("dot", raising, x=4242), RuntimeError, "KeyError: 4242"),
-        (owner.submit("broken", mission.program, x=X), PeerError, "the server stopped"),
+        (owner.submit("broken", mission.program, x=X), PeerError, "the server ended the query"),
     ]
     assert owner.fetch(owner.submit("dot", mission.program, x=X)) == dot_in_clear(X)
     for job, kind, words in failures:
@@ -227,7 +227,7 @@ def test_a_parcels_length_shows_no_number_and_no_padded_sets_size():
     ]:
         assert len(set(map(length, values))) == 1
     facts = {"kind": "set", "figures": [], "normalize": []}
-    menu = Menu("auto", False, False, 1 << 20, 1, {"s": facts})
+    menu = Menu("auto", False, False, 1 << 20, 1, "5", {"s": facts})
     questions = [
         Question.of(menu, "s", keys, {"pad_to": 500}) for keys in ([1], [1, 1, 2], range(500))
     ]
@@ -235,3 +235,30 @@ def test_a_parcels_length_shows_no_number_and_no_padded_sets_size():
     assert len({length(jobs.answered(one, {"rows": [0]}, {})) for one in questions}) == 1
     again = jobs.to_question(parcels.unpack(parcels.pack(jobs.from_question(questions[1]))))
     assert jobs.hash_of(again.subject) == jobs.hash_of(questions[1].subject)
+
+
+def test_a_server_and_an_embassy_are_not_taken_for_each_other(mission, site):
+    mission.run()
+    server, identity = site.serve(), site.folder / "client"
+    with pytest.raises(MismatchError, match="an embassy is at that address"):
+        serve.Client(mission.delegate.address, mission.fingerprint, identity=identity)
+    with pytest.raises(MismatchError, match="a server is at that address"):
+        serve.Embassy(server.address, server.fingerprint, identity=identity)
+
+
+def test_a_result_that_the_disk_refuses_is_kept_and_not_asked_for_again(mission, site, monkeypatch):
+    write, troubles = Vault.write, []
+
+    def fail_twice(vault, content, *name):
+        if name[0] == "result" and len(troubles) < 2:
+            troubles.append(name)
+            raise StorageError("the disk is full")
+        write(vault, content, *name)
+
+    monkeypatch.setattr(Vault, "write", fail_twice)
+    mission.serve()
+    owner, heard = mission.run(), []
+    owner._on_trouble = heard.append
+    assert owner.fetch(owner.submit("dot", mission.program, x=X)) == dot_in_clear(X)
+    assert heard == ["the disk is full"]
+    assert len([event for event in site.events("answered") if "service" in event]) == 1

@@ -206,7 +206,7 @@ def test_query_counts_survive_a_restart_and_a_model_counts_its_samples(site):
     site.client(server).query("net", np.zeros((3, 3)))
     server.close()
     client = site.client(site.serve(services, max_queries=5))
-    with pytest.raises(PeerError, match="used up its queries"):
+    with pytest.raises(PeerError, match="used up its queries, which are 5"):
         client.query("net", np.zeros((3, 3)))
     assert len(client.query("net", np.zeros((2, 3)))) == 2
     with pytest.raises(PeerError, match="shows labels only"):
@@ -331,6 +331,9 @@ def test_the_file_of_clients_as_people_save_it(tmp_path, encoding):
     (tmp_path / "list").write_text(f"{first}\n{first[1:]}")
     with pytest.raises(InputError, match="line 2"):
         read_clients(tmp_path / "list")
+    (tmp_path / "list").write_text(f"{first} {second}")
+    with pytest.raises(InputError, match="two fingerprints"):
+        read_clients(tmp_path / "list")
 
 
 def test_logs_and_metrics_hold_no_private_value(site):
@@ -345,7 +348,7 @@ def test_logs_and_metrics_hold_no_private_value(site):
     server = site.serve(services, metrics="127.0.0.1:0", on_result=lambda *all: results.append(all))
     client = site.client(server)
     client.query("richer", richer, wealth=2_718_281_828)
-    with pytest.raises(PeerError, match="its own output has the cause"):
+    with pytest.raises(PeerError, match="its log has the cause"):
         client.query("leaky", richer, wealth=1)
     (failure,) = until(lambda: site.events("failed"))
     assert (failure["error"], failure["at"].rpartition(":")[0]) == ("ValueError", __file__)
@@ -374,7 +377,7 @@ def test_logs_and_metrics_hold_no_private_value(site):
     ids=str,
 )
 def test_a_senseless_menu_is_the_servers_fault(change):
-    sound = json.loads(_menu.Menu("yao", False, False, 1, 1.0, {}).to_bytes())
+    sound = json.loads(_menu.Menu("yao", False, False, 1, 1.0, "5", {}).to_bytes())
     _menu.Menu.from_bytes(json.dumps(sound).encode())
     with pytest.raises(PeerError, match="malformed"):
         _menu.Menu.from_bytes(json.dumps(sound | change).encode())

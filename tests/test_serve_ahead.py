@@ -278,7 +278,7 @@ def test_half_a_lot_that_comes_back_from_a_backup_is_never_used_again(site, rest
 
 def test_no_client_can_spend_anothers_lot_or_overfill_the_pool(site):
     server = site.serve(
-        pool=site.folder / "pool", pool_size="3MB", protocol="gmw", clients=site.keys.values()
+        pool=site.folder / "pool", pool_size="1MB", protocol="gmw", clients=site.keys.values()
     )
     client = site.client(server, pool=site.folder / "own")
     client.stock(10, "1kB")
@@ -298,8 +298,9 @@ def test_a_model_is_prepared_on_a_stock(site):
     client.stock(size="1MB")
     assert client.prepare("net", 2)
     assert np.array_equal(client.query("net", batch), model.simulate(batch, "label"))
-    with pytest.raises(PeerError, match="prepared as many"):
-        client.prepare("net", 17)
+    client.prepare("net")
+    with pytest.raises(PeerError, match="at most 16"):
+        client.prepare("net", 16)
 
 
 def test_a_claim_is_won_by_exactly_one_of_many(site):

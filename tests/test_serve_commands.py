@@ -2,6 +2,7 @@
 
 import json
 import signal
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 import hushgate
 import tiny_models
 from hushgate import InputError
+from hushgate.cli.serve import _recorder
 from serving import DOT, WEIGHTS, dot_in_clear, listening
 
 VCF = "##fileformat=VCFv4.2\n##reference={}\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
@@ -143,3 +145,8 @@ def test_an_embassy_from_provision_to_wipe(site, cli, files, on_threads):
     embassy("wipe")
     assert running.finish().code == 0
     cli("embassy", "run", "box", "--listen", "127.0.0.1:0").fails(2, "holds no embassy")
+
+
+def test_a_result_that_cannot_be_written_names_its_file():
+    with ExitStack() as stack, pytest.raises(InputError, match="cannot write /dev/full"):
+        _recorder("/dev/full", stack)("f", "ann", 1)

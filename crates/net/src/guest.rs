@@ -50,7 +50,10 @@ impl Call<'_> {
                 Ok((_, Err(_))) if self.is_client() => {
                     return Err(self.unmet(&match self.identity {
                         Some(own) => {
-                            format!("does not admit the fingerprint {}", own.fingerprint())
+                            format!(
+                                "does not admit the fingerprint {}; ask its operator to add it",
+                                own.fingerprint()
+                            )
                         }
                         None => "admits only clients that it knows; give --identity FILE".into(),
                     }));
@@ -77,6 +80,9 @@ impl Call<'_> {
                     .unmet(&format!("has another fingerprint than expected; check the {source}")));
             }
             match failure.kind() {
+                ErrorKind::InvalidData if self.is_client() => {
+                    return Err(self.unmet("is not Hushgate; check the address"));
+                }
                 ErrorKind::InvalidData => {
                     return Err(self.unmet("is not Hushgate, or only one side has --insecure"));
                 }

@@ -41,7 +41,9 @@ def _connect(address: str, given: Mapping[str, Any]) -> "Embassy":
     from hushgate.serve import Embassy
 
     own = {name: given[name] for name in ("identity", "wait", "timeout", "link")}
-    return Embassy(address, given["embassy"], **own)
+    embassy = Embassy(address, given["embassy"], **own)
+    embassy._on_trouble = lambda cause: output.warn(f"the embassy is waiting: {cause}")
+    return embassy
 
 
 @click.group("embassy")

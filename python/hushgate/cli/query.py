@@ -1,10 +1,12 @@
 """`hushgate query`"""
 
 import json
+import os
 from typing import Any
 
 import click
 
+from hushgate._errors import InputError
 from hushgate._task import Outcome, peak_rss_bytes
 from hushgate.cli import asking, flags, output
 
@@ -42,6 +44,8 @@ def command(address: str, name: str | None, **given: Any) -> None:
 
     if given["stock"] is not None and (name is not None or given["pool"] is None):
         raise click.UsageError("--stock goes with --pool DIR, and with no NAME")
+    if given["stock"] is None and not os.path.isdir(given["pool"] or "."):
+        raise InputError(f"there is no pool in {given['pool']}; --stock N makes one")
     own = {"identity": given["identity"], "pool": given["pool"], **flags.options_of(given)}
     with output.warnings_as_lines(), Client(address, given["server"], **own) as client:
         if given["stock"] is not None:

@@ -4,7 +4,7 @@ import json
 import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import click
@@ -80,7 +80,7 @@ def command(services: Sequence[str], **given: Any) -> None:
 
     if (given["clients"] is None) != given["anyone"]:
         raise click.UsageError("say who may ask: either --clients FILE, or --anyone")
-    options = flags.options_of(given)
+    options, signals = flags.options_of(given), daemon.Signals()
     if given["protocol"] == "plain":
         output.warn("the protocol `plain` hides nothing: every party sees every input")
     with output.warnings_as_lines():
@@ -90,7 +90,6 @@ def command(services: Sequence[str], **given: Any) -> None:
         if given["results"] is not None:
             chosen["on_result"] = _recorder(given["results"], stack)
         daemon.log_to_standard_error()
-        signals = daemon.Signals()
         with Server(offered, given["listen"], **chosen, **options) as server:
             signals.wait(reload=server.reload)
 
@@ -101,12 +100,20 @@ def _recorder(path: str, stack: ExitStack) -> Any:
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
-    file, lock = stack.enter_context(os.fdopen(descriptor, "wb")), threading.Lock()
+    stack.callback(os.close, descriptor)
+    lock = threading.Lock()
 
     def record(service: str, client: str, result: Any) -> None:
         line = json.dumps({"service": service, "client": client, "result": output.to_json(result)})
+        rest = memoryview(line.encode() + b"\n")
         with lock:
-            file.write(line.encode() + b"\n")
-            file.flush()
+            start = os.fstat(descriptor).st_size
+            try:
+                while rest:
+                    rest = rest[os.write(descriptor, rest) :]
+            except OSError as error:
+                with suppress(OSError):
+                    os.ftruncate(descriptor, start)
+                raise InputError(f"cannot write {path}: {error.strerror}") from None
 
     return record

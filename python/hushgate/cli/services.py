@@ -8,6 +8,7 @@ from typing import Any
 
 from hushgate._circuit import Circuit
 from hushgate._errors import InputError
+from hushgate.cli import output
 from hushgate.cli.run import read_values
 from hushgate.serve import _services
 from hushgate.serve._menu import check_name
@@ -43,6 +44,7 @@ def read_services(
     flags = {name: _flags_of(name, kinds, given) for name in files}
     inputs, unused = _split_inputs(given["inputs"], kinds)
     services: dict[str, _services.Service] = {}
+    known: set[str] = set()
     for name, (kind, path) in files.items():
         try:
             own, shared = inputs.get(name, {}), inputs.get("", {})
@@ -55,17 +57,21 @@ def read_services(
             names = _names(subject)
             values = {key: value for key, value in shared.items() if names is None or key in names}
             unused -= values.keys()
+            known |= names or set()
             if isinstance(subject, Circuit):
                 cycles = _number("--cycles", flags[name]["cycles"])
                 services[name] = _services.Netlist(
                     subject, values | own, 1 if cycles is None else cycles
                 )
             else:
+                if names and not values | own:
+                    output.warn(f"{name} has none of its inputs here; give the server's with -i")
                 services[name] = _services.Program(subject, **values | own)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
     if unused:
-        raise InputError(f"no service has the input {min(unused)!r}")
+        listed = ", ".join(sorted(known)) or "none"
+        raise InputError(f"no service has the input {min(unused)!r}; they have {listed}")
     return services
 
 

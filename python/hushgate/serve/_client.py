@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 from hushgate import _core, _options
 from hushgate._caller import call_task, warn
-from hushgate._errors import InputError, MismatchError, PeerError
+from hushgate._errors import Error, InputError, MismatchError, PeerError
 from hushgate._meet import Path
 from hushgate._stats import Stats
 from hushgate.serve import _pool, _services, _talk
-from hushgate.serve._menu import MAX_MENU_BYTES, Menu, is_count
+from hushgate.serve._menu import MAX_MENU_BYTES, MAX_PREPARED, Menu, is_count
 from hushgate.serve._questions import Question
 from hushgate.serve._session import ModelSession, QuerySession
 from hushgate.serve._settings import fingerprint, positive
-from hushgate.serve._talk import RefusedError
+from hushgate.serve._talk import BrokenOffError, RefusedError
 
 if TYPE_CHECKING:
     from hushgate.nn._inference import Inference
@@ -100,7 +100,8 @@ class Client:
     def prepare(self, name: str, count: int = 1, *, output: str = "label") -> bool:
         """Does now what needs no input, for so many more queries, or samples of a model with this
         `output`. Returns whether there was such work. It lasts as long as the connection."""
-        count = positive("count", count)
+        if (count := positive("count", count)) > MAX_PREPARED:
+            raise InputError(f"a connection can prepare for at most {MAX_PREPARED} queries")
         with self._exchange() as engine:
             if self._menu.facts(name)["kind"] == "model":
                 self._inference(engine, "prepare", name, count, output).prepare(count)
@@ -194,14 +195,26 @@ class Client:
             except BaseException as error:
                 engine.abort("interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
                 self.close()
-                limit = self._menu.max_seconds
-                if isinstance(error, PeerError) and time.monotonic() - start >= limit:
-                    raise PeerError(
-                        f"the server stopped at its limit of {limit:g} s a query"
-                    ) from None
-                if isinstance(error, MismatchError) and "shape or dtype" in str(error):
-                    raise MismatchError(f"{error}\n{_TYPES}") from None
+                if (plainer := self._reworded(error, time.monotonic() - start)) is not None:
+                    raise plainer from None
                 raise
+
+    def _reworded(self, error: BaseException, seconds: float) -> Error | None:
+        """The core words its errors for two equals."""
+        text, limit = str(error), self._menu.max_seconds
+        if isinstance(error, PeerError) and seconds >= limit:
+            return BrokenOffError(f"the server ended the query at its limit of {limit:g} s")
+        if isinstance(error, PeerError) and text.startswith("the server stopped: its program"):
+            return BrokenOffError(
+                "the server ended the query: its program or its input failed; its log has the cause"
+            )
+        if isinstance(error, MismatchError) and "shape or dtype" in text:
+            return MismatchError(f"{text}\n{_TYPES}")
+        if isinstance(error, MismatchError) and text.startswith("the parties differ in"):
+            return MismatchError(
+                text.replace("party 0", "the server").replace("party 1", "the client")
+            )
+        return None
 
     def _ask(self, question: Question, on_reveal: Callable[[], None] = lambda: None) -> Any:
         """A model's answer has the label, and the logits if they were asked for."""
@@ -272,7 +285,10 @@ class Client:
     def _reply(self, engine: _core.Session) -> dict[str, Any]:
         reply = _talk.hear(engine)
         if "refused" in reply:
-            raise RefusedError(str(reply["refused"]))
+            reason = str(reply["refused"])
+            raise RefusedError(
+                reason, f", which are {self._menu.max_queries}" * (reason == "quota")
+            )
         return reply
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 SERVER, CLIENT = 0, 1
 #: Of the messages around the queries. The session compares its own.
 VERSION = f"{_core.VERSION}/1"
+#: What an embassy sends first, where a server sends its menu.
+EMBASSY_SIGN = b"hushgate embassy"
 MAX_MENU_BYTES = 1 << 20
 #: The queries that one connection may have prepared.
 MAX_PREPARED = 16
@@ -36,6 +38,8 @@ class Menu:
     stocks: bool
     max_input: int
     max_seconds: float
+    #: Each client's, as `N` or `N/PERIOD`.
+    max_queries: str
     #: Each has its `kind`, and what a client of that kind must know.
     services: dict[str, dict[str, Any]]
 
@@ -47,6 +51,8 @@ class Menu:
     def from_bytes(cls, message: bytes) -> "Menu":
         """Refuses anything that a server of this version would not send."""
         try:
+            if message == EMBASSY_SIGN:
+                raise MismatchError("an embassy is at that address; ask it with `hushgate embassy`")
             fields = json.loads(message)
             if (version := fields.pop("version")) != VERSION:
                 raise MismatchError(
@@ -73,6 +79,7 @@ class Menu:
             and {type(self.checks_peer), type(self.stocks)} == {bool}
             and is_count(self.max_input)
             and type(self.max_seconds) in (int, float)
+            and re.fullmatch("[0-9]{1,18}(/[a-z]{1,9})?", self.max_queries) is not None
             and all(
                 _NAME.fullmatch(name) and _FACTS[facts["kind"]](facts)
                 for name, facts in self.services.items()

@@ -68,7 +68,7 @@ class Pool:
     def check_room(self, content_bytes: int) -> None:
         """Raises unless one more such file fits."""
         if self.used() + (self._promised + content_bytes) * _SLACK + 4096 > self.size:
-            raise FullError(f"the pool is at its size of {self.size:,} bytes")
+            raise FullError(f"the pool in {self._folder} is at its size of {self.size:,} bytes")
 
     @contextmanager
     def adding(self, shelf: str, token: str, most_bytes: int) -> Iterator[tuple[str, str]]:

@@ -77,14 +77,15 @@ class Server:
         )
         self._most = positive("max_connections", max_connections)
         self._most_each = positive("max_client_connections", max_client_connections)
-        menu, quota, monitor = _menu(services, settings), parse_quota(max_queries), Monitor()
+        most, period, quota = parse_quota(max_queries)
+        menu, monitor = _menu(services, settings, quota), Monitor()
         stored, size = None, _options.size("pool_size", pool_size)
         if pool is not None and protocol != "malicious":
             stored = _pool.Pool(os.fspath(pool), settings.identity, size, monitor.damaged)
         elif pool is not None:
             monitor.log("warning", cause="`malicious` uses no pool")
         with ExitStack() as stack:
-            counted = Counts(os.fspath(counts or f"{os.fspath(identity)}.counts"), *quota)
+            counted = Counts(os.fspath(counts or f"{os.fspath(identity)}.counts"), most, period)
             stack.callback(counted.close)
             stack.callback(monitor.close)
             #: Where Prometheus finds the metrics, with the port that they got.
@@ -112,7 +113,12 @@ class Server:
         self._visits: dict[Visit, threading.Thread] = {}
         self._lock, self._stopping = threading.Lock(), threading.Event()
         monitor.connections.set_function(self._visits.__len__)
-        about = {"protocol": protocol, "services": list(services), "metrics": self.metrics}
+        about: dict[str, Any] = {
+            "protocol": protocol,
+            "services": list(services),
+            "metrics": self.metrics,
+        }
+        about["clients"] = "anyone" if self._clients is None else len(self._clients)
         monitor.log("listening", address=self.address, fingerprint=self.fingerprint, **about)
         work = [self._accept] if stored is None else [self._accept, self._fill]
         self._threads = [_started(one) for one in work]
@@ -221,7 +227,7 @@ class Server:
                 pause = _FAILED_SECONDS
 
 
-def _menu(services: Mapping[str, Service], settings: Settings) -> Menu:
+def _menu(services: Mapping[str, Service], settings: Settings, quota: str) -> Menu:
     if not services:
         raise InputError("a server needs a service")
     for name, service in services.items():
@@ -229,7 +235,7 @@ def _menu(services: Mapping[str, Service], settings: Settings) -> Menu:
         if not isinstance(service, Service):
             raise InputError(f"the service {name} is no `Program`, `Netlist`, `Model` or `Set`")
     facts = {name: service._facts() for name, service in services.items()}
-    limits = settings.max_input, settings.max_seconds
+    limits = settings.max_input, settings.max_seconds, quota
     menu = Menu(settings.protocol, settings.checks_peer, settings.stocks, *limits, facts)
     if len(menu.to_bytes()) > MAX_MENU_BYTES:
         raise InputError(f"the services' names and ports are over {MAX_MENU_BYTES:,} bytes in all")

@@ -12,6 +12,7 @@ from hushgate._errors import InputError
 from hushgate._meet import Path
 
 _PERIODS = {"": None, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+_FINGERPRINT = re.compile("[0-9a-fA-F]{64}")
 _MAX_CLIENTS_BYTES = 16 << 20
 
 
@@ -61,15 +62,15 @@ def positive(name: str, value: Any, kind: Any = numbers.Integral) -> Any:
     return int(value) if kind is numbers.Integral else float(value)
 
 
-def parse_quota(text: int | str) -> tuple[int, int | None]:
-    """How many, and in how many seconds; `None` is for ever."""
+def parse_quota(text: int | str) -> tuple[int, int | None, str]:
+    """How many; in how many seconds, where `None` is for ever; and both in one spelling."""
     found = re.fullmatch(r"([0-9]{1,18}) *(?:/ *([a-z]+))?", str(text).strip().lower())
     if found is None or (found[2] or "") not in _PERIODS:
         raise InputError(
-            "max_queries is a number for all time, or one such as 1000/day, "
+            "--max-queries is a number for all time, or one such as 1000/day, "
             "by the minute, hour, day or week"
         )
-    return int(found[1]), _PERIODS[found[2] or ""]
+    return int(found[1]), _PERIODS[found[2] or ""], "/".join(filter(None, found.groups()))
 
 
 def read_clients(clients: Path | Iterable[str]) -> frozenset[str]:
@@ -86,15 +87,18 @@ def read_clients(clients: Path | Iterable[str]) -> frozenset[str]:
         raise InputError(f"{path} is over the limit of {_MAX_CLIENTS_BYTES:,} bytes")
     is_wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
     lines = content.decode("utf-16" if is_wide else "utf-8-sig", "replace").splitlines()
-    words = (re.split(r"[\s,;]+", line.partition("#")[0].strip())[0].strip('"') for line in lines)
-    return frozenset(
-        fingerprint(word, f"{path}, line {number},") for number, word in enumerate(words, 1) if word
-    )
+    found = set()
+    for number, line in enumerate(lines, 1):
+        if words := re.findall(r'[^\s,;"]+', line.partition("#")[0]):
+            found.add(fingerprint(words[0], f"{path}, line {number},"))
+        if any(map(_FINGERPRINT.fullmatch, words[1:])):
+            raise InputError(f"{path}, line {number}, has two fingerprints; give each its own line")
+    return frozenset(found)
 
 
 def fingerprint(text: object, what: str) -> str:
     """In the form that the core gives."""
-    if not isinstance(text, str) or not re.fullmatch("[0-9a-fA-F]{64}", text.strip()):
+    if not isinstance(text, str) or not _FINGERPRINT.fullmatch(text.strip()):
         raise InputError(
             f"{what} needs a fingerprint: the 64 hexadecimal digits that `hushgate keygen` prints"
         )

@@ -6,18 +6,18 @@ from typing import Any
 
 from hushgate import _core
 from hushgate._errors import PeerError
-from hushgate.serve._menu import SERVER
+from hushgate.serve._menu import MAX_PREPARED, SERVER
 
 #: All that a server says of why it refuses. Being a closed list, it cannot carry a private value.
 REFUSALS = {
     "name": "it offers no such service",
-    "quota": "this client has used up its queries for now",
+    "quota": "this client has used up its queries",
     "counts": "it cannot count queries for now",
     "size": "the input is over its limit",
-    "logits": "it shows labels only",
-    "prepared": "this connection has prepared as many queries as it may",
-    "stock": "it keeps no stock for this client",
-    "room": "its pool has no room",
+    "logits": "it shows labels only, unless its operator gives --logits NAME",
+    "prepared": f"a connection may have prepared at most {MAX_PREPARED} queries",
+    "stock": "it keeps no stock; that takes --pool, known clients, and auto, yao or gmw",
+    "room": "its pool or its disk has no room; its operator can raise --pool-size",
     "client": "it no longer admits this client",
 }
 
@@ -25,9 +25,14 @@ REFUSALS = {
 class RefusedError(PeerError):
     """The server has declined before any work, and the session goes on."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(f"the server refused: {REFUSALS.get(reason, 'it gave no known reason')}")
+    def __init__(self, reason: str, more: str = "") -> None:
+        cause = REFUSALS.get(reason, "it gave no known reason")
+        super().__init__(f"the server refused: {cause}{more}")
         self.reason = reason
+
+
+class BrokenOffError(PeerError):
+    """The server is up, but has itself ended a query."""
 
 
 def say(engine: _core.Session, **message: Any) -> None:

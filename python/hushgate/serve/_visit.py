@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 _OPENING_SECONDS = 30
 #: For each client. One more pushes out the oldest, whose other half may well be lost.
 _MAX_LOTS = 8
+_LEAST_LOT_BYTES = 500_000
 _OUTCOMES = {
     CheatingError: "cheated",
     MismatchError: "mismatched",
@@ -270,10 +271,12 @@ class Visit:
 
     def _stock(self, engine: _core.Session, size: int) -> None:
         (pool, shelf), token, stock = self._shelf(), new_token(), None
-        size = min(size, self._options.memory)
         pool.discard(shelf, keep=_MAX_LOTS - 1)
-        if pool.used(STOCK) + size > pool.size // 2:
+        # A lot may be smaller than was asked, but leaves room for another.
+        size, room = min(size, self._options.memory), (pool.size // 2 - pool.used(STOCK)) // 2
+        if room < min(size, _LEAST_LOT_BYTES):
             raise RefusedError("room")
+        size = min(size, room)
         try:
             with pool.adding(shelf, token, size) as (path, purpose):
                 self._begin_work()

@@ -11,7 +11,7 @@ from hushgate.serve._client import Client
 from hushgate.serve._embassy import jobs
 from hushgate.serve._embassy.vault import JOB, MENU, RESULT, SHOWN, StorageError, Vault
 from hushgate.serve._monitor import described, log
-from hushgate.serve._talk import RefusedError
+from hushgate.serve._talk import BrokenOffError, RefusedError
 
 _LOTS = 2
 #: How often a job may start. A server that is killed leaves without a word; one that stops by
@@ -44,7 +44,7 @@ class Clerk:
         #: A result that the disk has not yet taken.
         self._unwritten: dict[str, dict[str, Any]] = {}
         #: Whether nothing is left to do ahead, and if the server cannot be asked, why.
-        self.is_stocked, self.trouble = False, "it has not yet called the server"
+        self.is_stocked, self.trouble = False, ""
 
     def wake(self, stop: bool = False) -> None:
         """There is a new job, or it is to end after the running one."""
@@ -113,6 +113,8 @@ class Clerk:
                 with self.changed:
                     vault.write(menu, MENU)
                 self._menu = menu
+                for name in self._ahead.keys() - self._client.services.keys():
+                    log("warning", cause=f"the server offers no {name!r} to prepare for")
         return self._client
 
     def _do(self, client: Client, token: str) -> None:
@@ -169,7 +171,7 @@ class Clerk:
         if not isinstance(error, PeerError):
             return False
         self._attempts[token] += 1
-        self._stops[token] += "the server stopped" in str(error)
+        self._stops[token] += isinstance(error, BrokenOffError)
         most = _ATTEMPTS_IF_MALICIOUS if protocol == "malicious" else _ATTEMPTS_IF_LOST
         return self._attempts[token] < most and self._stops[token] < _ATTEMPTS_IF_STOPPED
 

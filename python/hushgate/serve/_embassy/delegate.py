@@ -1,7 +1,6 @@
 """The embassy's side towards its owner, who alone can command it."""
 
 import threading
-import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,7 +10,7 @@ from hushgate._errors import Error, InputError
 from hushgate.serve._embassy import jobs, parcels
 from hushgate.serve._embassy.clerk import Clerk
 from hushgate.serve._embassy.vault import JOB, MENU, RESULT, SHOWN, StorageError, Vault, wipe
-from hushgate.serve._menu import VERSION
+from hushgate.serve._menu import EMBASSY_SIGN, VERSION
 from hushgate.serve._monitor import RefusalLog, log
 from hushgate.serve._talk import is_token
 
@@ -90,6 +89,7 @@ class Delegate:
         with suppress(Error, TimeoutError):
             line = caller.admit(options)
             try:
+                line.send(EMBASSY_SIGN)
                 while not self.stopping.is_set():
                     options.limit_time(_IDLE_SECONDS)
                     message = line.receive(parcels.MAX_BYTES)
@@ -111,8 +111,8 @@ class Delegate:
             case {"do": "submit", "job": token, "content": dict(job)} if is_token(token):
                 self._store(token, job)
                 return {}
-            case {"do": "fetch", "job": token, "waits": bool(waits)} if is_token(token):
-                return self._fetch(token, _PATIENCE_SECONDS * waits)
+            case {"do": "fetch", "job": token, "heard": str(trouble)} if is_token(token):
+                return self._fetch(token, trouble)
             case {"do": "forget", "jobs": list(tokens)} if all(map(is_token, tokens)):
                 with clerk.changed:
                     for token in tokens:
@@ -142,11 +142,15 @@ class Delegate:
         log("accepted", job=token)
         self._clerk.wake()
 
-    def _fetch(self, token: str, seconds: float) -> dict[str, Any]:
-        vault, clerk, deadline = self._vault, self._clerk, time.monotonic() + seconds
+    def _fetch(self, token: str, known_trouble: str) -> dict[str, Any]:
+        vault, clerk = self._vault, self._clerk
+
+        def has_news() -> bool:
+            is_stuck = clerk.trouble not in ("", known_trouble)
+            return is_stuck or clerk.is_stopping or not vault.has(JOB, token)
+
         with clerk.changed:
-            while vault.has(JOB, token) and not clerk.is_stopping and time.monotonic() < deadline:
-                clerk.changed.wait(deadline - time.monotonic())
+            clerk.changed.wait_for(has_news, _PATIENCE_SECONDS)
             if vault.has(RESULT, token):
                 try:
                     return {"result": vault.read(RESULT, token)}

@@ -97,8 +97,9 @@ def failed(error: BaseException) -> dict[str, Any]:
 def answer_in(job: str, result: dict[str, Any]) -> Any:
     """What `Client._ask` would have returned, or raised."""
     if "error" in result:
-        kind = getattr(_errors, result["error"]) if result["error"] in _ERRORS else RuntimeError
-        raise kind(f"job {job} failed: {result['message']}")
+        if result["error"] in _ERRORS:
+            raise getattr(_errors, result["error"])(f"job {job} failed: {result['message']}")
+        raise RuntimeError(f"the program of job {job} raised this:\n{result['message']}")
     answer = result["answer"]
     if "keys" in result:
         return answer | {"rows": np.flatnonzero(np.unpackbits(answer["rows"]))}

@@ -2,16 +2,15 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from hushgate import _core, _options
-from hushgate._caller import warn
 from hushgate._errors import InputError, MismatchError, PeerError
 from hushgate._meet import Path
 from hushgate.serve._client import WAIT_SECONDS
 from hushgate.serve._embassy import jobs, parcels
-from hushgate.serve._menu import VERSION, Menu
+from hushgate.serve._menu import EMBASSY_SIGN, MAX_MENU_BYTES, VERSION, Menu
 from hushgate.serve._pool import new_token
 from hushgate.serve._questions import Question
 from hushgate.serve._settings import fingerprint
@@ -35,6 +34,8 @@ class Embassy:
         self._address, self._embassy = address, fingerprint(embassy, "the embassy")
         self._identity = _core.Identity(identity)
         self._line: _core.Line | None = None
+        #: Hears why a job that is awaited does not get on.
+        self._on_trouble: Callable[[str], object] = lambda cause: None
         self._connect()
 
     def submit(self, name: str, subject: Any, /, **inputs: Any) -> str:
@@ -83,6 +84,11 @@ class Embassy:
         self._line = _core.Line.call(
             "the embassy", self._address, self._embassy, self._identity, self._options
         )
+        if self._line.receive(MAX_MENU_BYTES) != EMBASSY_SIGN:
+            self.close()
+            raise MismatchError(
+                "a server is at that address, and no embassy; ask it with `hushgate query`"
+            )
         if self._link is not None:
             self._line.emulate(self._link)
         greeting = self._exchange({"do": "greet", "link": self._link})
@@ -113,9 +119,11 @@ class Embassy:
 
     def _result(self, job: str) -> dict[str, Any]:
         _checked([job])
-        while "result" not in (reply := self._command(do="fetch", job=job, waits=True)):
-            if reply.get("trouble"):
-                warn(f"the embassy is waiting: {reply['trouble']}")
+        trouble = ""
+        while "result" not in (reply := self._command(do="fetch", job=job, heard=trouble)):
+            if reply.get("trouble") not in (None, trouble):
+                trouble = str(reply["trouble"])
+                self._on_trouble(trouble)
         result: dict[str, Any] = reply["result"]
         return result
 

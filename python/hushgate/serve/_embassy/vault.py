@@ -28,6 +28,10 @@ class Vault:
         self.pool = os.path.join(folder, _POOL)
         if not os.path.exists(os.path.join(folder, CHARTER)):
             raise InputError(f"{folder} holds no embassy; `hushgate embassy provision` makes one")
+        if not os.path.exists(self.key):
+            raise InputError(
+                f"the embassy's key {self.key} is missing; if it is elsewhere, give --key"
+            )
         self.identity = _core.Identity(self.key)
         self.charter: dict[str, str] = self.read(CHARTER)
         self._lock: IO[bytes] | None = None
@@ -105,7 +109,9 @@ def locked(folder: str) -> IO[bytes]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             lock.close()
-            raise InputError(f"the embassy in {folder} is running already") from None
+            raise InputError(
+                f"the embassy in {folder} is running already; stop it first, or command it by its address"
+            ) from None
     return lock
 
 
@@ -122,7 +128,9 @@ def wipe(folder: str, key: str | None) -> None:
             os.fsync(file.fileno())
         _folders.remove(os.path.abspath(key))
     except OSError as error:
-        problem = f"its key {key} cannot be destroyed: {error.strerror}"
+        problem = (
+            f"its key {key} cannot be destroyed ({error.strerror}); if it is elsewhere, give --key"
+        )
     shutil.rmtree(os.path.join(folder, _POOL), ignore_errors=True)
     # While the key is left, so is the charter, and the owner can try again.
     kinds = {MENU, JOB, RESULT, SHOWN, _LOCK, *([] if problem else [CHARTER])}
