@@ -110,7 +110,7 @@ def locked(folder: str) -> IO[bytes]:
         except BlockingIOError:
             lock.close()
             raise InputError(
-                f"the embassy in {folder} is running already; stop it first, or command it by its address"
+                f"the embassy in {folder} is running already; stop it, or give its address"
             ) from None
     return lock
 
