@@ -46,7 +46,7 @@ def prepare(given: Mapping[str, Any], request: Request, party: int) -> Program:
 def _open(request: Request) -> Any:
     reading = replace(request.reading, normalize=canonical(request.reading.normalize))
     source = Source(request.file, is_read_again=request.output is not None)
-    if source.start.startswith(b"PAR1") and b"\0" in source.start:
+    if source.is_parquet:
         from hushgate.cli.cluster.parquet import ParquetFile
 
         return ParquetFile(source, reading, request.output)
@@ -62,10 +62,11 @@ def _run(
     cluster: Cluster,
     s: Session,
 ) -> Any:
+    contents = Contents(own.form, 1, file.copy_rows, build=file.build)
     with own:
         with workers.reporting(cluster, given, s.party):
             if own.form.facts["keys"] != "text":
-                alone._compare_builds(s, Contents(own.form, 1, file.copy_rows, build=file.build))
+                alone._compare_builds(s, contents)
             tell = None if request.is_local else partial(alone._tell_sizes, s.party)
             answer = intersect(s, own, question, cluster, tell)
             # The time that the rows take must not show, and none is written before the last check.
@@ -80,11 +81,5 @@ def _run(
         if count == 0 and own.form.parts > 1 and not request.reading.on:
             warn(f"{request.file}: whole rows were compared, cell by cell; --on names a column")
         if request.output is not None:
-            with target.writing(request.output) as write:
-                guarded = file.copy_rows(answer, write, not request.raw)
-            if guarded:
-                warn(
-                    f"{request.output}: {guarded:,} cell(s) that a spreadsheet would run as a "
-                    "formula now start with an apostrophe; --raw leaves them as they are"
-                )
+            alone.write_rows(contents, answer, request.output, request.raw)
         return {"count": count}

@@ -2,9 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from numpy.typing import NDArray
 from hushgate import _core
 from hushgate._errors import InputError
 from hushgate.apps._keys import Keys
-from hushgate.apps._sums import Decimals
 from hushgate.cli.psi.amounts import read_amounts
 from hushgate.cli.psi.contents import Contents, Write
 from hushgate.cli.psi.request import Reading
@@ -34,39 +32,113 @@ _TEXT_OUTPUTS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
 
 def read_parquet(source: Source, reading: Reading, output: str | None) -> Contents:
     """The keys of a Parquet file. `output` is where its matching rows will go."""
-    path = source.path
-    if reading.trim_alleles:
-        raise InputError(f"--trim-alleles is for variants, and the keys of {path} are text")
-    with _damage_as_input_error(path):
-        file = pq.ParquetFile(source.seekable() or pa.BufferReader(b"".join(source.pieces())))
-        schema = file.schema_arrow
-        table = Table(path, ",", tuple(schema.names), [()], [1], False)
-        wanted = [schema.names[table.find(name)] for name in reading.names]
-        # pandas saves the index of a filtered frame as a column, which is no part of a row.
-        own = [name for name in schema.names if not name.startswith("__index_level_")]
-        key, amount = wanted[: len(reading.on)] or own, wanted[len(reading.on) :]
-        delimiter = _TEXT_OUTPUTS.get(extension(output or ""))
-        for name in own if delimiter else []:
-            _as_text(pa.array([], schema.field(name).type), name, path)
-
-        hasher, cells = _core.KeyHasher(reading.normalize, not reading.on), []
-        for batch in file.iter_batches(_BATCH_ROWS, columns=list(dict.fromkeys(key + amount))):
-            hasher.add_columns(len(batch), [_buffers(batch[name], name, path) for name in key])
-            cells += [_as_text(batch[name], name, path) for name in amount]
-        keys = Keys.from_core(
-            hasher.finish(), reading.normalize, lambda at: f"{path}, row {at + 1}"
-        )
-        amounts = _amounts(cells, keys, table, amount[0]) if amount else None
-    source.refuse_if_changed()
-    copy_rows = partial(_copy_rows, source, file, own, delimiter)
-    return Contents(keys, len(key), copy_rows, amounts)
+    file = ParquetTable(source, reading, output)
+    hasher, cells = file.hasher(), []
+    for rows in file.wanted_rows():
+        cells += file.add_rows(hasher, rows)
+    keys = Keys.from_core(hasher.finish(), reading.normalize, file.place)
+    amounts = None
+    if file.amount is not None:
+        text, place = file.amount_cells(cells, keys, 0)
+        amounts = read_amounts(text, file.table, place)
+    return Contents(keys, len(file.key), file.write_rows, amounts)
 
 
-def _amounts(batches: list[Any], keys: Keys, table: Table, name: str) -> Decimals:
-    cells = pc.if_else(keys.groups >= 0, pa.chunked_array(batches, pa.large_string()), "0")
-    lines = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\n", "?").to_pylist()
-    text = "\n".join([*lines, ""]).encode()
-    return read_amounts(text, table, lambda at: f"{table.path}, row {at + 1}, column {name!r}")
+class ParquetTable:
+    """Making one reads the schema. `output` is where its matching rows will go."""
+
+    def __init__(self, source: Source, reading: Reading, output: str | None) -> None:
+        self.source, self.reading, path = source, reading, source.path
+        if reading.trim_alleles:
+            raise InputError(f"--trim-alleles is for variants, and the keys of {path} are text")
+        with _damage_as_input_error(path):
+            whole = source.seekable() or pa.BufferReader(b"".join(source.pieces()))
+            self._file = pq.ParquetFile(whole)
+            schema = self._file.schema_arrow
+            self.table = Table(path, ",", tuple(schema.names), [()], [1], False)
+            wanted = [schema.names[self.table.find(name)] for name in reading.names]
+            # pandas saves the index of a filtered frame as a column, which is no part of a row.
+            self._own = [name for name in schema.names if not name.startswith("__index_level_")]
+            self.key = wanted[: len(reading.on)] or self._own
+            self.amount = None if reading.amount is None else wanted[-1]
+            self._columns = list(dict.fromkeys(self.key + wanted))
+            self._delimiter = _TEXT_OUTPUTS.get(extension(output or ""))
+            for name in self._own if self._delimiter else []:
+                _as_text(pa.array([], schema.field(name).type), name, path)
+
+    def wanted_rows(self) -> Iterator[Any]:
+        """At least one batch, with the columns of the key and the amount."""
+        is_empty = True
+        for rows in self._batches(self._columns):
+            is_empty = False
+            yield rows
+        if is_empty:
+            yield pa.RecordBatch.from_pylist([], self._file.schema_arrow)
+
+    def hasher(self) -> _core.KeyHasher:
+        """An empty one."""
+        return _core.KeyHasher(self.reading.normalize, not self.reading.on)
+
+    def add_rows(self, hasher: _core.KeyHasher, rows: Any) -> list[Any]:
+        """Hashes their keys. Returns their amounts as a column of text, if there is one."""
+        if not len(rows):
+            return []
+        path = self.source.path
+        with _damage_as_input_error(path):
+            hasher.add_columns(len(rows), [_buffers(rows[name], name, path) for name in self.key])
+            return [] if self.amount is None else [_as_text(rows[self.amount], self.amount, path)]
+
+    def place(self, row: int) -> str:
+        """To begin a message with."""
+        return f"{self.source.path}, row {row + 1}"
+
+    def amount_cells(
+        self, columns: list[Any], keys: Keys, first_row: int
+    ) -> tuple[bytes, Callable[[int], str]]:
+        """Those from `add_rows`, one a line, and where each came from."""
+        with _damage_as_input_error(self.source.path):
+            cells = pc.if_else(keys.groups >= 0, pa.chunked_array(columns, pa.large_string()), "0")
+            lines = pc.replace_substring(pc.utf8_trim_whitespace(cells), "\n", "?").to_pylist()
+        text = "\n".join([*lines, ""]).encode()
+        return text, lambda row: f"{self.place(first_row + row)}, column {self.amount!r}"
+
+    def write_rows(self, rows: NDArray[Any], write: Write, guards: bool) -> int:
+        """Writes the header and these rows, and if asked guards cells and counts them."""
+        self.source.refuse_if_changed()
+        if (delimiter := self._delimiter) is None:
+            with pq.ParquetWriter(_Sink(write), self._file.schema_arrow) as writer:
+                for batch in self._chosen(rows):
+                    writer.write_batch(batch)
+            return 0
+
+        picker = _core.RowPicker(delimiter, b"\1" * (len(rows) + 1), guards)
+
+        def write_text(cells: Any) -> None:
+            text = io.StringIO()
+            csv.writer(text, delimiter=delimiter).writerows(cells)
+            write(picker.feed(text.getvalue().encode()))
+
+        write_text([self._own])
+        for batch in self._chosen(rows):
+            with _damage_as_input_error(path := self.source.path):
+                columns = [_as_text(batch[name], name, path).to_pylist() for name in self._own]
+            write_text(zip(*columns, strict=True))
+        return picker.guarded
+
+    def _chosen(self, rows: NDArray[Any]) -> Iterator[Any]:
+        start = 0
+        for batch in self._batches(None):
+            first, last = np.searchsorted(rows, [start, start + len(batch)])
+            if first < last:
+                yield batch.take(rows[first:last] - start)
+            start += len(batch)
+
+    def _batches(self, columns: list[str] | None) -> Iterator[Any]:
+        with _damage_as_input_error(self.source.path):
+            # Given all row groups at once, Arrow keeps what it has read of them.
+            for group in range(self._file.num_row_groups):
+                yield from self._file.iter_batches(_BATCH_ROWS, [group], columns)
+        self.source.refuse_if_changed()
 
 
 def _floats_as_text(column: Any, name: str, path: str) -> Any:
@@ -108,45 +180,6 @@ def _buffers(column: Any, name: str, path: str) -> tuple[bytes, bytes, bool]:
     _, offsets, data = column.buffers()
     start = 8 * column.offset
     return offsets[start : start + 8 * len(column) + 8].to_pybytes(), bytes(data), not is_binary
-
-
-def _copy_rows(
-    source: Source,
-    file: Any,
-    names: list[str],
-    delimiter: str | None,
-    rows: NDArray[Any],
-    write: Write,
-    guards: bool,
-) -> int:
-    def batches() -> Iterator[Any]:
-        start = 0
-        with _damage_as_input_error(source.path):
-            for batch in file.iter_batches(_BATCH_ROWS):
-                first, last = np.searchsorted(rows, [start, start + len(batch)])
-                yield batch.take(rows[first:last] - start)
-                start += len(batch)
-        source.refuse_if_changed()
-
-    source.refuse_if_changed()
-    if delimiter is None:
-        with pq.ParquetWriter(_Sink(write), file.schema_arrow) as writer:
-            for batch in filter(len, batches()):
-                writer.write_batch(batch)
-        return 0
-
-    picker = _core.RowPicker(delimiter, b"\1" * (len(rows) + 1), guards)
-
-    def write_rows(cells: Any) -> None:
-        text = io.StringIO()
-        csv.writer(text, delimiter=delimiter).writerows(cells)
-        write(picker.feed(text.getvalue().encode()))
-
-    write_rows([names])
-    for batch in filter(len, batches()):
-        columns = [_as_text(batch[name], name, source.path).to_pylist() for name in names]
-        write_rows(zip(*columns, strict=True))
-    return picker.guarded
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def read(path: str, reading: Reading, output: str | None = None) -> Contents:
     """Reads a file of any kind. `output` is where its matching rows will go."""
     reading = replace(reading, normalize=canonical(reading.normalize))
     source = Source(path, is_read_again=output is not None)
-    if source.start.startswith(b"PAR1") and b"\0" in source.start:
+    if source.is_parquet:
         from hushgate.cli.psi.parquet import read_parquet
 
         return read_parquet(source, reading, output)

@@ -60,6 +60,11 @@ class Source:
                 yield piece
                 piece = next(rest, b"")
 
+    @property
+    def is_parquet(self) -> bool:
+        """A list may start with the same four letters, but has no zero byte."""
+        return self.start.startswith(b"PAR1") and b"\0" in self.start
+
     def seekable(self) -> BinaryIO | None:
         """The file itself, unless it is compressed or a pipe."""
         return self._file if self._is_regular and not self._packing else None

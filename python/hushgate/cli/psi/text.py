@@ -40,60 +40,110 @@ _BINARY_OUTPUTS = (".parquet", ".pq", ".xlsx", ".xls", ".bcf", ".zip")
 
 def read_text(source: Source, reading: Reading, output: str | None) -> Contents:
     """The keys of a file of text. `output` is where its matching rows will go."""
-    path = source.path
-    for starts, what in _OTHER_FORMATS.items():
-        if source.start.startswith(starts):
-            raise InputError(f"{path} is {what}")
-    if output is not None and extension(output) in _BINARY_OUTPUTS:
-        raise InputError(f"the rows of {path} are written as text, so {output} needs another name")
-    text = _Text(source, reading.encoding)
-    pieces = text.pieces()
-    head, is_all = _head(pieces, path)
-    is_vcf = _is_vcf(head)
-    if reading.trim_alleles and (reading.on or not is_vcf):
-        raise InputError(f"--trim-alleles is for variants, and the keys of {path} are text")
-    if is_vcf and reading.amount is not None and not reading.on:
-        raise InputError("--sum adds rows, and a VCF record may have several variants; give --on")
-    layout = _vcf_layout(head, path) if is_vcf else find_layout(head, is_all, path, reading)
-
-    table = layout.columns(path)
-    # A file with no row has no columns to miss.
-    wanted = [table.find(name) if layout.width else 0 for name in reading.names]
-    key, amount = wanted[: len(reading.on)], None if reading.amount is None else wanted[-1]
-    header = None if layout.header is None else [name.encode() for name in layout.header]
-    reader = _core.KeyReader(
-        layout.dialect,
-        layout.line,
-        header,
-        layout.width,
-        key,
-        amount,
-        reading.normalize,
-        reading.trim_alleles,
-    )
-    for piece in _from_offset(chain([head], pieces), layout.offset):
-        with _faults_of(path):
+    file = TextTable(source, reading, output)
+    reader = file.key_reader(file.layout.line)
+    for piece in file.first_pass():
+        with file.naming_faults():
             reader.feed(piece)
-
-    has_variants = is_vcf and not key
-    kind = "trimmed variants" if reading.trim_alleles else "variants" if has_variants else "text"
-    keys = Keys.from_core(reader.finish(), reading.normalize, lambda at: f"{path}, line {at}", kind)
+    keys = Keys.from_core(reader.finish(), reading.normalize, file.place, file.kind)
     count, records = reader.records()
     amounts = None
-    if amount is not None:
-        cells, lines = reader.amounts()
-        name = f", column {amount + 1}" + (f" ({table.header[amount]!r})" if table.header else "")
-        numbers = np.frombuffer(lines, np.uint64)
-        amounts = read_amounts(cells, table, lambda row: f"{path}, line {numbers[row]}{name}")
-    owners = np.frombuffer(records, np.uint32) if has_variants else None
-    return Contents(
-        keys,
-        parts=len(key) or (1 if is_vcf else _whole_width(layout)),
-        copy_rows=partial(_copy_rows, text, layout, count, owners),
-        amounts=amounts,
-        build=builds.of_header(layout.preamble.decode(errors="replace") if has_variants else ""),
-        doubt=layout.doubt,
-    )
+    if file.amount is not None:
+        cells, place = file.amount_cells(reader, file.amount)
+        amounts = read_amounts(cells, file.table, place)
+    owners = np.frombuffer(records, np.uint32) if file.has_variants else None
+    copy_rows = partial(_copy_rows, file, count, owners)
+    return Contents(keys, file.parts, copy_rows, amounts, file.build, file.doubt)
+
+
+class TextTable:
+    """Making one reads the head of the file. `output` is where its matching rows will go."""
+
+    def __init__(self, source: Source, reading: Reading, output: str | None) -> None:
+        self.source, self.reading, path = source, reading, source.path
+        for starts, what in _OTHER_FORMATS.items():
+            if source.start.startswith(starts):
+                raise InputError(f"{path} is {what}")
+        if output is not None and extension(output) in _BINARY_OUTPUTS:
+            raise InputError(
+                f"the rows of {path} are written as text, so {output} needs another name"
+            )
+        self._text = _Text(source, reading.encoding)
+        rest = self._text.pieces()
+        head, is_all = _head(rest, path)
+        self._first_pass = chain([head], rest)
+        is_vcf = _is_vcf(head)
+        self.has_variants = is_vcf and not reading.on
+        if reading.trim_alleles and not self.has_variants:
+            raise InputError(f"--trim-alleles is for variants, and the keys of {path} are text")
+        if self.has_variants and reading.amount is not None:
+            raise InputError(
+                "--sum adds rows, and a VCF record may have several variants; give --on"
+            )
+        layout = _vcf_layout(head, path) if is_vcf else find_layout(head, is_all, path, reading)
+        self.layout, self.table, self.doubt = layout, layout.columns(path), layout.doubt
+        # A file with no row has no columns to miss.
+        wanted = [self.table.find(name) if layout.width else 0 for name in reading.names]
+        self._key = wanted[: len(reading.on)]
+        self.amount = None if reading.amount is None else wanted[-1]
+        self.parts = len(self._key) or (1 if is_vcf else _whole_width(layout))
+        variants = "trimmed variants" if reading.trim_alleles else "variants"
+        self.kind = variants if self.has_variants else "text"
+        self.build = builds.of_header(layout.preamble.decode(errors="replace") * self.has_variants)
+
+    def first_pass(self) -> Iterator[bytes]:
+        """The header and the rows, as UTF-8. The last piece, and only that, is empty."""
+        return _from_offset(self._first_pass, self.layout.offset)
+
+    def second_pass(self) -> Iterator[bytes]:
+        """The same again."""
+        return _from_offset(self._text.pieces(), self.layout.offset)
+
+    def key_reader(self, line: int) -> _core.KeyReader:
+        """For rows that start on `line`, under a header if the file has one."""
+        layout, reading = self.layout, self.reading
+        return _core.KeyReader(
+            layout.dialect,
+            line,
+            None if layout.header is None else [name.encode() for name in layout.header],
+            layout.width,
+            self._key,
+            self.amount,
+            reading.normalize,
+            reading.trim_alleles,
+        )
+
+    def place(self, line: int) -> str:
+        """To begin a message with."""
+        return f"{self.source.path}, line {line}"
+
+    def amount_cells(
+        self, reader: _core.KeyReader, column: int
+    ) -> tuple[bytes, Callable[[int], str]]:
+        """One a line, and where each came from."""
+        (cells, packed), header = reader.amounts(), self.table.header
+        name = f", column {column + 1}" + (f" ({header[column]!r})" if header else "")
+        lines = np.frombuffer(packed, np.uint64)
+        return cells, lambda row: self.place(lines[row]) + name
+
+    def begin_output(self, write: Write) -> Write:
+        """Writes what precedes the header. Returns what takes rows back to the file's encoding."""
+        encode = self._text.encoder()
+        write(self._text.mark + encode(self.layout.preamble))
+        return lambda rows: write(encode(rows))
+
+    def picker(self, picks: bytes, guards: bool) -> _core.RowPicker:
+        """`picks` has a byte for each row, the header too."""
+        dialect = self.layout.dialect
+        return _core.RowPicker(dialect, picks, guards and dialect != "vcf")
+
+    @contextmanager
+    def naming_faults(self) -> Iterator[None]:
+        """The core knows a fault's line, but not its file."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.source.path}, {error}") from None
 
 
 class _Text:
@@ -187,17 +237,8 @@ def _from_offset(pieces: Iterator[bytes], offset: int) -> Iterator[bytes]:
     yield b""
 
 
-@contextmanager
-def _faults_of(path: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}, {error}") from None
-
-
 def _copy_rows(
-    text: _Text,
-    layout: Layout,
+    file: TextTable,
     count: int,
     owners: NDArray[np.uint32] | None,
     rows: NDArray[Any],
@@ -206,12 +247,10 @@ def _copy_rows(
 ) -> int:
     chosen = np.zeros(count, np.uint8)
     chosen[rows if owners is None else owners[rows]] = 1
-    picks = b"\1" * (layout.header is not None) + chosen.tobytes()
-    picker = _core.RowPicker(layout.dialect, picks, guards and layout.dialect != "vcf")
-    encode = text.encoder()
-    write(text.mark + encode(layout.preamble))
-    for piece in _from_offset(text.pieces(), layout.offset):
-        with _faults_of(text.source.path):
+    picker = file.picker(b"\1" * (file.layout.header is not None) + chosen.tobytes(), guards)
+    write_rows = file.begin_output(write)
+    for piece in file.second_pass():
+        with file.naming_faults():
             picked = picker.feed(piece)
-        write(encode(picked))
+        write_rows(picked)
     return picker.guarded
