@@ -22,6 +22,7 @@ mod nearness;
 mod neighbours;
 mod outlet;
 mod parcel;
+mod queue;
 mod roster;
 mod service;
 #[cfg(feature = "testing")]

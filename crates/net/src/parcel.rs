@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
 use crate::lender::Pages;
 
-/// Room before the content, for frame headers, and after it, for what TLS adds to that much.
+/// Room before the content, for frame headers. A run of pages also has room for what TLS adds.
 pub(crate) const HEAD: usize = 64;
 #[cfg(target_os = "linux")]
 pub(crate) const WHOLE: usize = Parcel::BYTES + 4096;

@@ -1,38 +1,44 @@
 //! A byte stream that never blocks, over TCP or TLS.
 
-use std::collections::VecDeque;
-use std::io::{self, BufReader, ErrorKind, IoSlice, Read, Write};
+use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustls::Connection;
 
-use crate::lender::Lender;
+use crate::lender::{LEAST_BYTES, Lender};
 use crate::link::DelayLine;
 use crate::nearness::local_ends;
 use crate::outlet::Outlet;
 use crate::parcel::HEAD;
+use crate::queue::Queue;
+use crate::tls::{Established, Handshake, sealed_bytes};
 use crate::{Fingerprint, Link, Parcel};
 
-/// Ciphertext is read in large pieces to save system calls. Without TLS, large reads go straight to
-/// the caller's buffer, so a small one copies less.
-const READ_AHEAD_TLS: usize = 256 << 10;
-const READ_AHEAD_PLAIN: usize = 4 << 10;
-const RECORD_BYTES: usize = 16 << 10;
+/// Small reads are served from this much. Without TLS, larger ones go straight to their buffer.
+const LEAST_READ: usize = 4 << 10;
+/// Ciphertext is read in pieces of up to this size, to save system calls.
+const MOST_READ: usize = 256 << 10;
 
 pub(crate) struct Transport {
-    incoming: BufReader<Socket>,
+    socket: Socket,
     outlet: Outlet,
     pub(crate) local_ends: Option<[SocketAddr; 2]>,
-    tls: Option<Box<Connection>>,
-    /// Without TLS, what the socket has not taken yet. With TLS, the connection keeps that.
-    unsent: VecDeque<u8>,
-    /// rustls copies each record's plaintext to a new buffer. glibc puts that right behind the old
-    /// one, 11 bytes from the same place in a page, where Zen 3 copies some twenty times slower.
-    /// These take that room once records are full, and so move the buffer on.
-    spacers: Option<[Vec<u8>; 4]>,
+    security: Security,
+    /// What the socket has given, and the reader not yet taken.
+    arrived: Queue,
+    /// How much to ask of the socket. It grows with the traffic, so a quiet peer costs little memory.
+    read_bytes: usize,
+    /// What the socket has not taken yet. The channel sends one bounded frame at a time.
+    unsent: Queue,
+}
+
+enum Security {
+    None,
+    /// Empty once it has failed.
+    Starting(Option<Box<Handshake>>),
+    Tls(Box<Established>),
 }
 
 /// A handle on the socket, to wait on while another thread uses the transport.
@@ -40,101 +46,129 @@ pub(crate) struct Transport {
 pub(crate) struct Socket(pub(crate) Arc<TcpStream>);
 
 impl Transport {
-    pub(crate) fn new(stream: TcpStream, tls: Option<Connection>) -> io::Result<Self> {
+    pub(crate) fn new(stream: TcpStream, tls: Option<Handshake>) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
         stream.set_nodelay(true)?;
         let socket = Socket(Arc::new(stream));
-        let read_ahead = if tls.is_some() { READ_AHEAD_TLS } else { READ_AHEAD_PLAIN };
-        let mut tls = tls.map(Box::new);
-        // The channel sends one bounded frame at a time, and waits until it has left.
-        tls.iter_mut().for_each(|tls| tls.set_buffer_limit(None));
-        let incoming = BufReader::with_capacity(read_ahead, socket.clone());
         Ok(Self {
-            incoming,
             local_ends: local_ends(&socket.0),
-            outlet: Outlet::new(socket),
-            tls,
-            unsent: VecDeque::new(),
-            spacers: None,
+            outlet: Outlet::new(socket.clone()),
+            socket,
+            security: tls.map_or(Security::None, |tls| Security::Starting(Some(tls.into()))),
+            arrived: Queue::default(),
+            read_bytes: LEAST_READ,
+            unsent: Queue::default(),
         })
     }
 
     pub(crate) fn socket(&self) -> &Socket {
-        self.incoming.get_ref()
+        &self.socket
     }
 
     pub(crate) fn emulate(&mut self, link: Link) {
-        self.outlet = Outlet::Emulated(DelayLine::new(link, self.socket().clone()));
+        self.outlet = Outlet::Emulated(DelayLine::new(link, self.socket.clone()));
     }
 
     /// Advances the TLS handshake; `true` once it is complete, or if there is no TLS.
     pub(crate) fn handshake(&mut self) -> io::Result<bool> {
-        while self.tls.as_ref().is_some_and(|tls| tls.is_handshaking()) {
+        while let Security::Starting(slot) = &mut self.security {
+            let mut handshake = slot.take().ok_or(ErrorKind::NotConnected)?;
+            match handshake.advance(&mut self.arrived, &mut self.unsent) {
+                Ok(true) => self.security = Security::Tls(handshake.finish()?.into()),
+                Ok(false) => *slot = Some(handshake),
+                Err(error) => {
+                    // The alert is a courtesy: the error stands whether or not it leaves.
+                    let _ = self.flush();
+                    return Err(error);
+                }
+            }
             self.flush()?;
-            if !self.take_records()? {
+            if self.tls().is_none() && self.read_ahead()? == 0 {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    /// A value that only the two ends of this TLS connection know (RFC 8446, 7.5).
+    fn tls(&self) -> Option<&Established> {
+        if let Security::Tls(tls) = &self.security { Some(tls) } else { None }
+    }
+
+    /// A value that only the two ends of this TLS connection know.
     pub(crate) fn binding(&self) -> Option<[u8; 32]> {
-        let binding =
-            self.tls.as_ref()?.export_keying_material([0; 32], b"EXPORTER-hushgate", None);
-        Some(binding.expect("the handshake is complete"))
+        Some(self.tls()?.binding)
     }
 
     /// The key that the peer proved to hold.
     pub(crate) fn peer_fingerprint(&self) -> Option<Fingerprint> {
-        Fingerprint::of(self.tls.as_ref()?.peer_certificates()?.first()?)
+        self.tls()?.peer
     }
 
     /// Reads what has arrived, which may be nothing. The end of the stream is an error.
     pub(crate) fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let Some(tls) = &mut self.tls else {
-                return progress(self.incoming.read(buffer));
-            };
-            let count = progress(tls.reader().read(buffer))?;
-            if count == RECORD_BYTES {
-                self.spacers.get_or_insert_with(|| [(); 4].map(|()| Vec::with_capacity(count)));
+        if let count @ 1.. = self.take_arrived(buffer)? {
+            return Ok(count);
+        }
+        if self.tls().is_none() && buffer.len() >= LEAST_READ {
+            return progress((&*self.socket.0).read(buffer));
+        }
+        // Only once, so that a peer cannot hold the caller with records that carry no data.
+        self.read_ahead()?;
+        self.take_arrived(buffer)
+    }
+
+    fn take_arrived(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match &mut self.security {
+            Security::None => {
+                self.arrived.bytes().read(buffer).inspect(|count| self.arrived.consume(*count))
             }
-            if count > 0 || !self.take_records()? {
-                return Ok(count);
-            }
+            Security::Starting(_) => Err(ErrorKind::NotConnected.into()),
+            Security::Tls(tls) => tls.records.open(&mut self.arrived, buffer),
         }
     }
 
-    /// Feeds ciphertext to TLS; `false` if none has arrived.
-    fn take_records(&mut self) -> io::Result<bool> {
-        let Some(tls) = &mut self.tls else { return Ok(false) };
-        if progress(tls.read_tls(&mut self.incoming))? == 0 {
-            return Ok(false);
+    fn read_ahead(&mut self) -> io::Result<usize> {
+        let mut socket = &*self.socket.0;
+        let count = self.arrived.add(self.read_bytes, |room| progress(socket.read(room)))?;
+        if count == self.read_bytes && self.tls().is_some() {
+            self.read_bytes = MOST_READ.min(4 * count);
         }
-        if let Err(error) = tls.process_new_packets() {
-            // The alert is a courtesy: the error stands whether or not it leaves.
-            let _ = self.flush();
-            return Err(io::Error::new(ErrorKind::InvalidData, error));
-        }
-        Ok(true)
+        Ok(count)
     }
 
     /// Takes all of `parts`, and sends what the socket has room for; `true` if that was all.
     pub(crate) fn write(&mut self, mut parts: &mut [IoSlice<'_>]) -> io::Result<bool> {
-        if let Some(tls) = &mut self.tls {
-            let taken = tls.writer().write_vectored(parts)?;
-            if taken < parts.iter().map(|part| part.len()).sum() {
-                return Err(ErrorKind::WriteZero.into());
-            }
-        } else {
-            if self.unsent.is_empty() {
-                let sent = progress(self.outlet.write_vectored(parts))?;
-                IoSlice::advance_slices(&mut parts, sent);
-            }
-            parts.iter().for_each(|part| self.unsent.extend(&part[..]));
+        if !matches!(self.security, Security::None) {
+            let mut pieces = parts.iter().flat_map(|part| part.chunks(Parcel::BYTES));
+            pieces.try_for_each(|piece| self.seal(piece))?;
+            return self.flush();
         }
+        if self.unsent.is_empty() {
+            let sent = progress(self.outlet.write_vectored(parts))?;
+            IoSlice::advance_slices(&mut parts, sent);
+        }
+        parts.iter().try_for_each(|part| self.unsent.write_all(part))?;
         self.flush()
+    }
+
+    /// Encrypts at most a parcel's bytes: into lent pages if it can, and behind what is unsent.
+    fn seal(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let Security::Tls(tls) = &mut self.security else {
+            return Err(ErrorKind::NotConnected.into());
+        };
+        let (waiting, most) = (self.unsent.bytes().len(), sealed_bytes(bytes.len()));
+        if bytes.len() >= LEAST_BYTES
+            && self.outlet.drain()?
+            && let Some(lender) = self.outlet.lender()
+            && let Some(mut pages) = lender.spare()
+            && let Some(room) = pages.bytes().get_mut(..waiting + most)
+        {
+            room[..waiting].copy_from_slice(self.unsent.bytes());
+            self.unsent.consume(waiting);
+            let count = waiting + tls.records.seal(bytes, &mut room[waiting..]);
+            return lender.lend(pages, 0..count);
+        }
+        self.unsent.add(most, |room| Ok(tls.records.seal(bytes, room))).map(drop)
     }
 
     /// Like [`Transport::write`], on `head` and `count` bytes of `parcel`, which may be exchanged
@@ -147,7 +181,8 @@ impl Transport {
     ) -> io::Result<bool> {
         // Lent pages are longer than their content, so slicing them would not catch this.
         assert!(count <= Parcel::BYTES, "a parcel holds at most Parcel::BYTES");
-        let is_clear = head.len() <= HEAD && self.flush()?;
+        let is_plain = matches!(self.security, Security::None);
+        let is_clear = is_plain && head.len() <= HEAD && self.flush()?;
         let lender = self.outlet.lender().filter(|_| is_clear);
         let Some((spare, lender)) = lender.and_then(|lender| Some((lender.spare()?, lender)))
         else {
@@ -157,13 +192,8 @@ impl Transport {
         let Some(mut pages) = full.pages.take_if(|pages| lender.owns(pages)) else {
             return self.write(&mut [IoSlice::new(head), IoSlice::new(&full.bytes()[..count])]);
         };
-        let mut frame = HEAD - head.len()..HEAD + count;
+        let frame = HEAD - head.len()..HEAD + count;
         pages.bytes()[frame.start..HEAD].copy_from_slice(head);
-        if let Some(tls) = &mut self.tls {
-            // The records go back into the pages, which filling them has brought into the cache.
-            tls.writer().write_all(&pages.bytes()[frame])?;
-            frame = 0..tls.write_tls(&mut pages.bytes())?;
-        }
         lender.lend(pages, frame)?;
         self.flush()
     }
@@ -174,19 +204,13 @@ impl Transport {
 
     /// Sends what the socket has room for; `true` if nothing is left.
     pub(crate) fn flush(&mut self) -> io::Result<bool> {
-        loop {
-            let sent = match &mut self.tls {
-                Some(tls) if tls.wants_write() => progress(tls.write_tls(&mut self.outlet))?,
-                None if !self.unsent.is_empty() => {
-                    let sent = progress(self.outlet.write(self.unsent.as_slices().0))?;
-                    self.unsent.drain(..sent).len()
-                }
-                _ => return self.outlet.drain(),
-            };
-            if sent == 0 {
-                return Ok(false);
+        while !self.unsent.is_empty() {
+            match progress(self.outlet.write(self.unsent.bytes()))? {
+                0 => return Ok(false),
+                sent => self.unsent.consume(sent),
             }
         }
+        self.outlet.drain()
     }
 
     /// Whether it is the socket, and not an emulated link, that a writer must wait for.
@@ -224,11 +248,5 @@ pub(crate) fn wait_for(sockets: &mut [PollFd<'_>], patience: Duration) {
 impl Socket {
     pub(crate) fn wait(&self, events: PollFlags, patience: Duration) {
         wait_for(&mut [PollFd::new(&*self.0, events)], patience);
-    }
-}
-
-impl Read for Socket {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        (&*self.0).read(buffer)
     }
 }

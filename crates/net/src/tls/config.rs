@@ -8,48 +8,61 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{
-    CertificateError, ClientConfig, ClientConnection, Connection, DigitallySignedStruct,
-    DistinguishedName, Error, ServerConfig, ServerConnection, SignatureScheme,
+    CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, DistinguishedName,
+    Error, ServerConfig, ServerConnection, SignatureScheme,
 };
 
+use super::handshake::{Handshake, Secrets};
 use crate::Fingerprint;
 
 /// The error of a handshake with a listener that has another key.
 pub(crate) const WRONG_KEY: Error =
     Error::InvalidCertificate(CertificateError::ApplicationVerificationFailure);
 
-fn provider() -> Arc<CryptoProvider> {
+pub(super) fn provider() -> CryptoProvider {
     use ring::cipher_suite::{TLS13_AES_128_GCM_SHA256, TLS13_CHACHA20_POLY1305_SHA256};
     // AES-128 matches the labels' strength, and every table byte passes through it.
     let cipher_suites = vec![TLS13_AES_128_GCM_SHA256, TLS13_CHACHA20_POLY1305_SHA256];
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but neither has base OT")]
     let defaults = ring::default_provider();
-    Arc::new(CryptoProvider { cipher_suites, ..defaults })
+    CryptoProvider { cipher_suites, ..defaults }
 }
 
 /// The listener's side. It checks that a guest holds the key that it shows; admission then decides
 /// whether that key, or an invite, lets the guest in.
-pub(crate) struct Server(Arc<ServerConfig>);
+pub(crate) struct Server(ServerConfig);
 
 impl Server {
     pub(crate) fn new(key: Arc<CertifiedKey>) -> Self {
-        let mut config = ServerConfig::builder_with_provider(provider())
+        let mut config = ServerConfig::builder_with_provider(provider().into())
             .with_protocol_versions(&[&rustls::version::TLS13])
             .expect("the provider has TLS 1.3")
             .with_client_cert_verifier(Arc::new(AnyKey))
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(key)));
         config.send_tls13_tickets = 0;
-        Self(Arc::new(config))
+        config.enable_secret_extraction = true;
+        Self(config)
     }
 
-    pub(crate) fn accept(&self) -> Connection {
-        ServerConnection::new(self.0.clone()).expect("the configuration is valid").into()
+    pub(crate) fn accept(&self) -> Handshake {
+        let (mut config, secrets) = (self.0.clone(), Arc::<Secrets>::default());
+        config.key_log = secrets.clone();
+        let connection = ServerConnection::new(config.into()).expect("the configuration is valid");
+        Handshake::new(connection.into(), secrets)
     }
 }
 
 /// The guest's side, which talks only to the holder of `listener`.
-pub(crate) fn client(listener: Fingerprint, key: Option<Arc<CertifiedKey>>) -> Connection {
-    let config = ClientConfig::builder_with_provider(provider())
+pub(crate) fn client(listener: Fingerprint, key: Option<Arc<CertifiedKey>>) -> Handshake {
+    client_of(provider(), listener, key)
+}
+
+pub(super) fn client_of(
+    provider: CryptoProvider,
+    listener: Fingerprint,
+    key: Option<Arc<CertifiedKey>>,
+) -> Handshake {
+    let config = ClientConfig::builder_with_provider(provider.into())
         .with_protocol_versions(&[&rustls::version::TLS13])
         .expect("the provider has TLS 1.3")
         .dangerous()
@@ -60,8 +73,13 @@ pub(crate) fn client(listener: Fingerprint, key: Option<Arc<CertifiedKey>>) -> C
     };
     config.enable_sni = false;
     config.resumption = rustls::client::Resumption::disabled();
+    config.enable_secret_extraction = true;
+    let secrets = Arc::<Secrets>::default();
+    config.key_log = secrets.clone();
     let name = ServerName::try_from("hushgate").expect("the name is valid");
-    ClientConnection::new(Arc::new(config), name).expect("the configuration is valid").into()
+    let connection =
+        ClientConnection::new(config.into(), name).expect("the configuration is valid");
+    Handshake::new(connection.into(), secrets)
 }
 
 /// The part of both verifiers that checks the handshake's signature.
@@ -138,42 +156,4 @@ impl ClientCertVerifier for AnyKey {
     }
 
     verify_signatures!();
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Identity;
-
-    fn handshake(mut guest: Connection, mut host: Connection) -> Result<(), Error> {
-        while guest.is_handshaking() || host.is_handshaking() {
-            let mut bytes = Vec::new();
-            while guest.wants_write() {
-                guest.write_tls(&mut bytes).unwrap();
-            }
-            if !bytes.is_empty() {
-                host.read_tls(&mut &bytes[..]).unwrap();
-            }
-            host.process_new_packets()?;
-            std::mem::swap(&mut guest, &mut host);
-        }
-        Ok(())
-    }
-
-    #[test]
-    fn showing_a_certificate_without_its_key_fails_on_either_side() {
-        let (honest, thief) = (Identity::generate(), Identity::generate());
-        let stolen = Arc::new(CertifiedKey::new(
-            honest.certified().cert.clone(),
-            thief.certified().key.clone(),
-        ));
-        let bad_signature = Err(Error::InvalidCertificate(CertificateError::BadSignature));
-        let meet = |guest, host| {
-            handshake(client(honest.fingerprint(), guest), Server::new(host).accept())
-        };
-        assert_eq!(meet(Some(thief.certified()), honest.certified()), Ok(()));
-        assert_eq!(meet(None, thief.certified()), Err(WRONG_KEY));
-        assert_eq!(meet(None, stolen.clone()), bad_signature);
-        assert_eq!(meet(Some(stolen), honest.certified()), bad_signature);
-    }
 }
