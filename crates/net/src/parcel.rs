@@ -4,10 +4,10 @@ use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
 use crate::lender::Pages;
 
-/// Room before the content, for frame headers. A run of pages also has room for what TLS adds.
-pub(crate) const HEAD: usize = 64;
+/// Room before the content in lent pages: for frame headers, one TLS record, and what TLS adds.
+pub(crate) const LEAD: usize = 20 << 10;
 #[cfg(target_os = "linux")]
-pub(crate) const WHOLE: usize = Parcel::BYTES + 4096;
+pub(crate) const WHOLE: usize = LEAD + Parcel::BYTES;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -29,7 +29,7 @@ impl Parcel {
 
     /// One with room for [`Parcel::BYTES`].
     pub fn new() -> Self {
-        Self { heap: vec![CacheLine::zeroed(); (HEAD + Self::BYTES) / 64].into(), pages: None }
+        Self { heap: vec![CacheLine::zeroed(); Self::BYTES / 64].into(), pages: None }
     }
 
     pub(crate) fn of(pages: Pages) -> Self {
@@ -39,7 +39,9 @@ impl Parcel {
     /// The content, which starts on a cache line.
     #[inline(always)]
     pub fn bytes(&mut self) -> &mut [u8] {
-        let whole = self.pages.as_mut().map_or(cast_slice_mut(&mut self.heap), Pages::bytes);
-        &mut whole[HEAD..][..Self::BYTES]
+        match &mut self.pages {
+            Some(pages) => &mut pages.bytes()[LEAD..][..Self::BYTES],
+            None => &mut cast_slice_mut(&mut self.heap)[..Self::BYTES],
+        }
     }
 }

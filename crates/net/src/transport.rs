@@ -11,7 +11,7 @@ use crate::lender::{LEAST_BYTES, Lender};
 use crate::link::DelayLine;
 use crate::nearness::local_ends;
 use crate::outlet::Outlet;
-use crate::parcel::HEAD;
+use crate::parcel::LEAD;
 use crate::queue::Queue;
 use crate::tls::{Established, Handshake, sealed_bytes};
 use crate::{Fingerprint, Link, Parcel};
@@ -20,6 +20,8 @@ use crate::{Fingerprint, Link, Parcel};
 const LEAST_READ: usize = 4 << 10;
 /// Ciphertext is read in pieces of up to this size, to save system calls.
 const MOST_READ: usize = 256 << 10;
+/// A longer head does not travel in its parcel's pages.
+const MOST_HEAD: usize = 2 << 10;
 
 pub(crate) struct Transport {
     socket: Socket,
@@ -181,8 +183,7 @@ impl Transport {
     ) -> io::Result<bool> {
         // Lent pages are longer than their content, so slicing them would not catch this.
         assert!(count <= Parcel::BYTES, "a parcel holds at most Parcel::BYTES");
-        let is_plain = matches!(self.security, Security::None);
-        let is_clear = is_plain && head.len() <= HEAD && self.flush()?;
+        let is_clear = head.len() <= MOST_HEAD && self.flush()?;
         let lender = self.outlet.lender().filter(|_| is_clear);
         let Some((spare, lender)) = lender.and_then(|lender| Some((lender.spare()?, lender)))
         else {
@@ -192,8 +193,16 @@ impl Transport {
         let Some(mut pages) = full.pages.take_if(|pages| lender.owns(pages)) else {
             return self.write(&mut [IoSlice::new(head), IoSlice::new(&full.bytes()[..count])]);
         };
-        let frame = HEAD - head.len()..HEAD + count;
-        pages.bytes()[frame.start..HEAD].copy_from_slice(head);
+        let frame = match &mut self.security {
+            Security::None => {
+                pages.bytes()[LEAD - head.len()..LEAD].copy_from_slice(head);
+                LEAD - head.len()..LEAD + count
+            }
+            Security::Starting(_) => return Err(ErrorKind::NotConnected.into()),
+            Security::Tls(tls) => {
+                0..tls.records.seal_within(head, pages.bytes(), LEAD..LEAD + count)
+            }
+        };
         lender.lend(pages, frame)?;
         self.flush()
     }

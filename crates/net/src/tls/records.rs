@@ -125,21 +125,41 @@ impl Records {
         filled
     }
 
+    /// Like [`Records::seal`], on `head` and then the `content` of `room`, which must start more
+    /// than a record further in. Each record takes the place of the last one's content, which is
+    /// in the cache.
+    pub(crate) fn seal_within(
+        &mut self,
+        head: &[u8],
+        room: &mut [u8],
+        content: Range<usize>,
+    ) -> usize {
+        let mut filled = self.seal(head, &mut room[..content.start]);
+        for start in content.clone().step_by(MAX_CONTENT) {
+            let (before, rest) = room[..content.end].split_at_mut(start);
+            filled += self.seal(&rest[..rest.len().min(MAX_CONTENT)], &mut before[filled..]);
+        }
+        filled
+    }
+
     /// Gives the next data that `arrived` holds in whole records, which may be none. The bytes of
     /// `buffer` after it may be overwritten.
     pub(crate) fn open(&mut self, arrived: &mut Queue, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.fault.is_none() {
-            match self.next_data(arrived, buffer) {
-                Ok(count) => return Ok(count),
+        let mut filled = 0;
+        while self.fault.is_none() && filled < buffer.len() {
+            match self.next_data(arrived, &mut buffer[filled..]) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
                 Err(fault) => self.fault = Some(fault),
             }
         }
-        Err(match self.fault.clone() {
-            Some(Error::AlertReceived(AlertDescription::CloseNotify)) | None => {
-                ErrorKind::UnexpectedEof.into()
+        match self.fault.clone().filter(|_| filled == 0) {
+            None => Ok(filled),
+            Some(Error::AlertReceived(AlertDescription::CloseNotify)) => {
+                Err(ErrorKind::UnexpectedEof.into())
             }
-            Some(fault) => io::Error::new(ErrorKind::InvalidData, fault),
-        })
+            Some(fault) => Err(io::Error::new(ErrorKind::InvalidData, fault)),
+        }
     }
 
     fn next_data(&mut self, arrived: &mut Queue, buffer: &mut [u8]) -> Result<usize, Error> {

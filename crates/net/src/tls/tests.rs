@@ -10,8 +10,9 @@ use rustls::{CertificateError, Connection, Error};
 use super::cipher::Algorithm;
 use super::records::Records;
 use super::*;
-use crate::Identity;
+use crate::parcel::LEAD;
 use crate::queue::Queue;
+use crate::{Identity, Parcel};
 
 const ALGORITHMS: &[Algorithm] = &[
     Algorithm::AesGcm,
@@ -137,6 +138,16 @@ fn rustls_reads_our_records_and_we_read_its() {
                 assert_eq!(opened(&mut ours, &stream, step).unwrap(), message);
             }
         }
+    }
+}
+
+#[test]
+fn a_parcel_is_sealed_within_its_own_pages() {
+    for (mut ours, mut rustls) in beside_rustls() {
+        let (head, content) = (message(2 << 10), message(Parcel::BYTES));
+        let mut pages = [&[0; LEAD][..], &content].concat();
+        let count = ours.seal_within(&head, &mut pages, LEAD..LEAD + content.len());
+        assert_eq!(read_by(&mut rustls, &pages[..count]), [head, content].concat());
     }
 }
 
