@@ -7,7 +7,7 @@ export PATH := $(BIN):$(CURDIR)/.tools/bin:$(PATH)
 LINT_RTL := verilator --quiet --lint-only -Wall $(addprefix -Ihw/,common core array tiny) \
 	$(wildcard hw/common/*_pkg.sv)
 
-.PHONY: build demo test conformance lint bench wheel simulators synthesis
+.PHONY: build demo test conformance lint fuzz bench wheel simulators synthesis
 
 .venv/installed: requirements-dev.txt
 	test -e "$(BIN)/python" || $(PYTHON) -m venv "$(VENV)"
@@ -29,6 +29,7 @@ simulators:
 # A register's initialiser is how a circuit starts, so Verilator's advice against it is off.
 lint: build simulators
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 fuzz/rust/src/main.rs
 	cargo clippy --workspace --all-targets --locked -- --deny warnings
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/ruff" check .
@@ -51,6 +52,11 @@ conformance: build
 	for protocol in malicious gmw gmw-3 gmw-5 bmr bmr-3 bmr-5 auto slow drawn drawn-3; do \
 		HUSHGATE_TEST_PROTOCOLS=$$protocol "$(BIN)/pytest" -m conformance --numprocesses auto || exit 1; \
 	done
+
+# For example: make fuzz FUZZ="netlists values --minutes 30"
+fuzz: build simulators
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check atheris==3.0.0
+	"$(BIN)/python" fuzz/run.py $(FUZZ)
 
 bench: build
 	"$(BIN)/python" benches/run.py

@@ -5,6 +5,7 @@ import pytest
 import ghdl
 import icarus
 from hushgate import Circuit, InputError
+from hushgate.hdl.ghdl_netlist import to_verilog
 
 HEAD = "library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;\n"
 
@@ -169,3 +170,28 @@ def test_refusals(source, case):
 def test_an_unknown_generic_is_refused(source):
     with pytest.raises(InputError, match=r"(?i)width"):
         Circuit.from_hdl(source(entity(BITS, "y <= a;"), "top.vhd"), parameters={"WIDTH": 1})
+
+
+MODULE = "  module {m1} top\n    instance top{i1}: top\n"
+RING = """    instance m{i2}: $memory
+      outputs {n1w8}
+    instance p{i3}: $mem_rd
+      input {n1w8}
+      outputs {n1w8} {n2w4}
+"""
+
+
+@pytest.mark.parametrize(
+    "dump",
+    [
+        "    input a;",
+        f"{MODULE}    input a;",
+        f"{MODULE}    instance with no number",
+        f"{MODULE}    instance sum{{i2}}: $add\n      outputs {{n1w4}}",
+        MODULE + RING,
+    ],
+    ids=["no module", "no net", "no number", "no operands", "ring of ports"],
+)
+def test_a_netlist_in_another_form_blames_the_release_of_ghdl(dump):
+    with pytest.raises(InputError, match="another release of GHDL"):
+        to_verilog(dump)

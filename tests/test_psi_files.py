@@ -394,6 +394,12 @@ def test_sums_are_exact(cells, total):
     assert done.results == [{"count": 2, "sum": Decimal(total)}] * 2
 
 
+def test_a_long_run_of_digits_with_a_unit_is_refused_without_backtracking():
+    Path("a.csv").write_text(f"id,due\na,1\nb,{'1' * 500_000}x\n")
+    with pytest.raises(InputError, match=r"line 3, .*not a plain number"):
+        party.read("a.csv", Reading(on=("id",), amount="due"))
+
+
 @pytest.mark.parametrize("cell", ["", "$5", "NaN", "1.2.3", "1-2", ".-5", "-", '"1,234"', "1e99"])
 def test_an_amount_that_cannot_be_read_gives_its_line(cell):
     with pytest.raises(InputError, match=r"a.csv, line 4, column 2 \('due'\): "):

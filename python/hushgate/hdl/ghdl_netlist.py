@@ -68,8 +68,17 @@ class _Module:
 
 def to_verilog(dump: str) -> str:
     """Modules with no body are left out, so that they are reported as missing."""
-    modules = [module for module in _parse(dump) if module.gates]
-    return "\n".join(line for module in modules for line in _module(module)) + "\n"
+    try:
+        modules = [module for module in _parse(dump) if module.gates]
+        return "\n".join(line for module in modules for line in _module(module)) + "\n"
+    except InputError:
+        raise
+    # The dump is GHDL's aid for debugging, so any release may change it.
+    except (LookupError, ValueError, ArithmeticError, RecursionError, OSError) as error:
+        raise InputError(
+            "GHDL's netlist is not in the form that Hushgate knows; try another release of GHDL, "
+            "or convert the design to Verilog"
+        ) from error
 
 
 def _parse(dump: str) -> list[_Module]:
@@ -152,9 +161,12 @@ class _Wiring:
     def ports(self, memory: _Gate) -> Iterator[_Gate]:
         """A memory's ports, in the order in which they act."""
         link = memory
-        while link.outputs[0] in self._ports:
+        for _ in range(len(self._ports) + 1):
+            if link.outputs[0] not in self._ports:
+                return
             link = self._ports[link.outputs[0]]
             yield link
+        raise ValueError("a memory's ports form a ring")
 
     def edge(self, net: _Net) -> str:
         gate = self._drivers.get(net)

@@ -10,7 +10,7 @@ from hushgate.apps._sums import Decimals
 from hushgate.cli.cells import plain_spelling
 from hushgate.cli.tables import Table
 
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,4})?", re.ASCII)
 # So many digits fit an `int64`.
 _DIGITS = 18
 
