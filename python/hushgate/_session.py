@@ -92,6 +92,7 @@ class Session:
             raise TypeError("this is a secret array already")
         what = _named("the constant")
         array = clear.to_array(value, what)
+        checked_size(array.shape)
         ty = clear.natural_type(array) if dtype is None else dtypes.parse(dtype)
         return steps.constant(self._engine, clear.fit(array, ty, what), ty)
 
@@ -214,7 +215,7 @@ def _encode(value: object, ty: DType | None, pattern: Shape | None) -> tuple[DTy
         raise TypeError("this is a secret array already")
     array = clear.to_array(value, what)
     ty = ty or clear.natural_type(array)
-    _pattern(array.shape)
+    checked_size(_pattern(array.shape), ty.bits)
     if _filled_in(pattern, array.shape) != array.shape:
         raise InputError(f"{what} has the shape {array.shape}, but {pattern} is declared")
     return ty, array.shape, clear.to_bytes(clear.fit(array, ty, what), ty)

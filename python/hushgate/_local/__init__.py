@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from hushgate import _options
 from hushgate._errors import InputError
 from hushgate._local.supervisor import run_parties
 from hushgate._task import bind_inputs
@@ -28,6 +29,7 @@ def run_local(
     """
     if not isinstance(inputs, Sequence) or not all(isinstance(own, Mapping) for own in inputs):
         raise InputError("inputs is a list with one dict of keyword arguments for each party")
+    _options.check({}).check_parties(len(inputs))
     tasks = [partial(_prepared, bind_inputs(main, own)) for own in inputs]
     return [outcome.result for outcome in run_parties(tasks, options, insecure, by_value=main)]
 

@@ -20,7 +20,10 @@ def exchange(s: Session, fact: Any, is_valid: Callable[[Any], bool]) -> list[Any
     """
     message = json.dumps(fact, ensure_ascii=False).encode("utf-8", "surrogatepass")
     if len(message) > _MAX_CHOICES_BYTES:
-        raise InputError(f"names and options may take {_MAX_CHOICES_BYTES:,} bytes in all")
+        raise InputError(
+            f"names and options may take {_MAX_CHOICES_BYTES:,} bytes in all, counting 4 more for "
+            f"each name; these take {len(message):,}"
+        )
     facts = []
     for party, heard in enumerate(annotate(s._engine).announce_all(message)):
         try:

@@ -44,7 +44,8 @@ def _to_units(bid: Any) -> int:
     amount = Decimal(bid if isinstance(bid, int) else str(bid))
     if not amount.is_finite() or not 0 <= amount < 10**_DIGITS:
         raise InputError(f"a bid is at least 0, and below 10^{_DIGITS}")
-    units = Fraction(amount) * 10**_DECIMALS
-    if units.denominator != 1:
+    # The fraction for an exponent of millions would take minutes.
+    is_tiny = 0 < amount < Decimal(f"1e-{_DECIMALS}")
+    if is_tiny or (units := Fraction(amount) * 10**_DECIMALS).denominator != 1:
         raise InputError(f"a bid has at most {_DECIMALS} decimals; round it")
     return int(units)

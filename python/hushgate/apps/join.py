@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -13,6 +13,7 @@ from hushgate._session import Session
 from hushgate.apps import _columns, _matching
 from hushgate.apps._sets import OwnSet
 from hushgate.array import shuffling
+from hushgate.array.storage import MAX_ARRAY_BITS
 
 
 def join(
@@ -52,6 +53,8 @@ def join(
     own.agree(s, "join", shuffle=bool(shuffle), types=declared)
     layouts = declared or _columns.hear(s, layout)
     bits = {party: width for party, one in enumerate(layouts) if (width := _columns.bits(one))}
+    width = 1 + sum(bits.values()) if shuffle else max(bits.values(), default=1)
+    own = own.watching(peer_limit, partial(_check_table, width))
 
     pieces = list(_matching.slots(s, own, payloads, bits))
     matched: Any = np.concatenate([piece.matched for piece in pieces])
@@ -61,6 +64,15 @@ def join(
     by_party = dict(zip(bits, given, strict=True))
     columns = [_columns.unpack(by_party.get(p), matched, one) for p, one in enumerate(layouts)]
     return {"matched": matched, "values": columns}
+
+
+def _check_table(width: int, sizes: list[int]) -> None:
+    """Before any matching. The table has a row for each key of the smallest set, or more."""
+    if min(sizes) * width > MAX_ARRAY_BITS:
+        raise InputError(
+            f"{min(sizes):,} rows of {width:,} bits are over the limit of {MAX_ARRAY_BITS:,} bits "
+            "in a joined table; join fewer or narrower columns at a time"
+        )
 
 
 def _shuffled(s: Session, fields: list[Any], widths: list[int]) -> list[Any]:

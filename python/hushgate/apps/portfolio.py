@@ -104,15 +104,21 @@ def check_covariance(covariance: Any, assets: Sequence[str] | None) -> Any:
     """The matrix as floats, or an `InputError`. It needs no peer."""
     if covariance is None:
         raise InputError("party 0 gives the covariance")
+    # Before it is copied, if its shape is known.
+    _check_shape(getattr(covariance, "shape", ()))
     matrix = as_numbers(covariance, "the covariance", 2)
-    if len(matrix) != matrix.shape[1] or not 1 <= len(matrix) <= MAX_ASSETS:
-        raise InputError(
-            f"the covariance has the shape {matrix.shape}; it must be square, "
-            f"for 1 to {MAX_ASSETS:,} assets"
-        )
+    _check_shape(matrix.shape)
     if assets is not None and not (len(assets) and _is_listing([len(matrix), list(assets)])):
         raise InputError("the assets are different names in text, one for each row of the matrix")
     return matrix
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) == 2 and not 1 <= shape[0] == shape[1] <= MAX_ASSETS:
+        raise InputError(
+            f"the covariance has the shape {shape}; it must be square, "
+            f"for 1 to {MAX_ASSETS:,} assets"
+        )
 
 
 def check_weights(weights: Any) -> Any:

@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -138,7 +139,10 @@ def tabulate(
     pad_to: int | None,
 ) -> Ratings:
     """The rows as matrices, or an `InputError`. It needs no peer."""
-    names = [name.item() if isinstance(name, np.generic) else name for name in items]
+    names = [
+        name.item() if isinstance(name, np.generic) else name
+        for name in islice(items, MAX_PROFILES + 1)
+    ]
     if isinstance(items, str) or not all(isinstance(name, str | int) for name in names):
         raise InputError("the catalogue is a list of names in text, or of integers")
     columns = {name: column for column, name in enumerate(names)}

@@ -15,6 +15,7 @@ from hushgate.array.secret import SecretArray
 from hushgate.array.selection import one_hot
 from hushgate.array.sets import count_below, searchsorted
 from hushgate.array.steps import apply
+from hushgate.array.storage import checked_size
 from hushgate.array.ufuncs import cast
 from hushgate.array.values import as_value
 
@@ -24,6 +25,7 @@ _PIECE_FLAGS = 1 << 18
 
 def _totals(index: Any, length: int, is_counted: Any, weights: Any) -> Any:
     """For each bin, the count or the sum of `weights`, in the type of a sum."""
+    checked_size((length,))
     size, levels = len(index) + length, math.log2(len(index) + length + 1)
     if weights is None and 2 * len(index) * length > size * levels**3:
         keys = apply("select", EXACT, is_counted, index.astype(dtypes.holding(0, length)), length)
@@ -74,6 +76,8 @@ def _edges(x: Any, bins: Any, span: Any) -> Array:
         return np.histogram_bin_edges(x, bins, span)
     if isinstance(bins, SecretArray | str) or (np.ndim(bins) == 0 and span is None):
         raise TypeError("a histogram's edges are public: give `bins` as a list, or with a `range`")
+    if np.ndim(bins) == 0:
+        checked_size((operator.index(bins),))
     return np.histogram_bin_edges(
         np.empty(0, x._type.numpy if x._type.is_numpy else float), bins, span
     )

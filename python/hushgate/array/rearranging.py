@@ -25,6 +25,11 @@ def _like(x: SecretArray, values: Any) -> SecretArray:
 def _pad(
     array: SecretArray, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None
 ) -> SecretArray:
+    widths = np.asarray(pad_width)
+    # NumPy names what is wrong with any others.
+    if widths.dtype.kind == "i" and widths.size in (1, 2, 2 * array.ndim) and (widths >= 0).all():
+        sides = np.resize(widths, (array.ndim, 2)).tolist() if widths.shape != (2, 1) else []
+        array._check_copy(tuple(n + sum(two) for n, two in zip(array.shape, sides, strict=False)))
     if mode == "constant":
         filling = _like(array, 0 if constant_values is None else constant_values)
         return combine(
@@ -46,6 +51,8 @@ def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> SecretArray:
 def _fills_with_zeros(function: Callable[..., Any]) -> None:
     @implements(function)
     def call(m: SecretArray, k: int = 0) -> SecretArray:
+        if function is np.diagflat or m.ndim == 1:
+            m._check_copy((m.size + (abs(k) if function in (np.diag, np.diagflat) else 0),) * 2)
         # The zero comes first, so NumPy's own filling points at it.
         return combine(lambda parts: function(parts[1], k), [_like(m, 0), m])
 

@@ -127,7 +127,10 @@ class SecretArray(NDArrayOperatorsMixin):
 
     def copy(self) -> "SecretArray":
         """An array that later writes to this one do not reach."""
-        return self._rearranged(self._positions.copy()) if self._is_part() else self._alike()
+        if not self._is_part():
+            return self._alike()
+        self._check_copy(self._shape)
+        return self._rearranged(self._positions.copy())
 
     def reshape(self, *shape: Any, **options: Any) -> "SecretArray":
         """As `np.ndarray.reshape`."""
@@ -139,6 +142,7 @@ class SecretArray(NDArrayOperatorsMixin):
 
     def flatten(self, order: Any = "C") -> "SecretArray":
         """A copy in one dimension."""
+        self._check_copy(self._shape)
         return self._rearranged(self._positions.flatten(order))
 
     def sort(self, axis: int = -1, *args: Any, **kwargs: Any) -> None:
@@ -285,14 +289,27 @@ class SecretArray(NDArrayOperatorsMixin):
         """Of the raw form, from public facts."""
         return self._storage.secret.bounds
 
+    @property
+    def _span_bits(self) -> int:
+        """No array that holds these values, or their sums with others, has fewer live bits."""
+        low, high = self._bounds
+        return (high - low).bit_length()
+
+    def _check_copy(self, shape: Shape) -> None:
+        """Refuses too many of these elements, before their positions take 4 bytes each."""
+        if math.prod(shape) > len(self._storage.secret):
+            checked_size(shape, self._span_bits)
+
     def _rearranged(self, places: Array) -> "SecretArray":
         """The elements at `places`: a view if NumPy made a view of the positions, else a copy."""
         storage = self._storage
         if not self._is_scalar and np.may_share_memory(places, storage.positions):
+            # A broadcast is free, but nothing could then read it.
+            checked_size(places.shape)
             return SecretArray(storage, self._type, places.shape, places)
         secret = storage.secret
         if places.size != len(secret) or not np.array_equal(places.ravel(), storage.positions):
-            checked_size(places.shape)
+            self._check_copy(places.shape)
             engine = annotate(storage.engine, places.shape)
             secret = engine.concatenate([(secret, places.tobytes())], self._type.core)
         known = None if storage.known is None else storage.known[places.ravel()]

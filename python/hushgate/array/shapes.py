@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from hushgate.array import dtypes, steps
 from hushgate.array.dispatch import implements, name_of, refuse
@@ -18,6 +19,20 @@ def _require_public(function: Any, *arguments: object) -> None:
         raise TypeError(f"{name_of(function)} takes a secret array only as its first argument")
 
 
+def _repeated_size(x: SecretArray, repeats: Any, axis: Any = None) -> int:
+    counts = np.ravel(repeats).astype(np.int64).tolist()
+    length = x.size if axis is None or not x.ndim else x.shape[normalize_axis_index(axis, x.ndim)]
+    return int(x.size * counts[0] if len(counts) == 1 else x.size // max(length, 1) * sum(counts))
+
+
+def _tiled_size(x: SecretArray, reps: Any) -> int:
+    return int(x.size * math.prod(np.ravel(reps).tolist()))
+
+
+# For the functions whose result can be a far larger copy.
+_SIZES: dict[Any, Callable[..., int]] = {np.repeat: _repeated_size, np.tile: _tiled_size}
+
+
 def _rearranges(function: Callable[..., Any]) -> None:
     """Registers a function of one array that gives one, or a list of them."""
 
@@ -25,6 +40,8 @@ def _rearranges(function: Callable[..., Any]) -> None:
     def call(x: SecretArray, *args: Any, **kwargs: Any) -> Any:
         _require_public(function, *args, *kwargs.values())
         refuse(function.__name__, out=kwargs.get("out"))
+        if function in _SIZES:
+            x._check_copy((_SIZES[function](x, *args, **kwargs),))
         places = function(x._positions, *args, **kwargs)
         if isinstance(places, list | tuple):
             return type(places)(x._rearranged(np.asarray(part)) for part in places)
@@ -49,7 +66,12 @@ def combine(
         if not dtypes.can_cast(part._type, ty, casting):
             raise TypeError(f"cannot cast from {part._type} to {ty} with casting rule {casting!r}")
     sizes = [math.prod(part.shape) for part in parts]
-    pool = np.split(np.arange(checked_size((sum(sizes),)), dtype=np.uint32), np.cumsum(sizes)[:-1])
+    bits = max(
+        (part._span_bits for part in parts if part._type is ty and isinstance(part, SecretArray)),
+        default=1,
+    )
+    total = checked_size((sum(sizes),), bits)
+    pool = np.split(np.arange(total, dtype=np.uint32), np.cumsum(sizes)[:-1])
     places = arrange([piece.reshape(part.shape) for piece, part in zip(pool, parts, strict=True)])
     return steps.join(parts, ty)._rearranged(places)
 
@@ -131,9 +153,9 @@ def filled(a: SecretArray, fill_value: Any, dtype: Any = None, *, shape: Any = N
     """As `np.full_like`."""
     ty = a._type if dtype is None else dtypes.parse(dtype)
     value = steps.secret(a._engine, steps.convert(as_value(fill_value), ty))
-    return value._rearranged(
-        np.broadcast_to(value._positions, a.shape if shape is None else shape).copy()
-    )
+    places = np.broadcast_to(value._positions, a.shape if shape is None else shape)
+    value._check_copy(places.shape)
+    return value._rearranged(places.copy())
 
 
 implements(np.full_like)(filled)

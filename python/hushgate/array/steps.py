@@ -16,10 +16,13 @@ from hushgate.array.clear import Array, Shape
 from hushgate.array.dispatch import implements
 from hushgate.array.dtypes import BOOL, EXACT, DType, can_cast, of_width
 from hushgate.array.secret import SecretArray
-from hushgate.array.storage import Operand, Storage, annotate, checked_size
+from hushgate.array.storage import MAX_ARRAY_BITS, Operand, Storage, annotate, checked_size
 from hushgate.array.values import Public, Value, as_value, check_weak, public_integer
 
 V = TypeVar("V", SecretArray, Public, Value)
+
+# The operations whose results have no narrower range than any operand, until they wrap.
+_KEEP_WIDTH = ("add", "subtract", "multiply", "multiply_add", "select", "xor")
 
 
 def wrap(engine: _core.Session, secret: _core.Secret, ty: DType, shape: Shape) -> SecretArray:
@@ -78,6 +81,11 @@ def apply(op: str, ty: DType, *operands: Value | Array | int) -> SecretArray:
     """The core's operation `op`, element by element."""
     values = [as_value(value) for value in operands]
     engine, shape = engine_of(*values), common_shape(values)
+    if math.prod(shape) * ty.bits > MAX_ARRAY_BITS and (op in _KEEP_WIDTH or ty.kind == "f"):
+        # The core would refuse it too, but only after gigabytes of positions for a broadcast.
+        kept = values[1:] if op == "select" else values
+        spans = (value._span_bits for value in kept if isinstance(value, SecretArray))
+        checked_size(shape, min(max(spans, default=1), ty.bits))
     flat = [operand(engine, value, shape) for value in values]
     result = annotate(engine, shape, ty.name).apply(op, flat, ty.core)
     return wrap(engine, result, ty, shape)

@@ -52,11 +52,16 @@ def annotate(engine: _core.Session, *shapes: object) -> _core.Session:
     return engine
 
 
-def checked_size(shape: Shape) -> int:
-    """Refuses a shape before anything is allocated for it."""
+def checked_size(shape: Shape, bits: int = 1) -> int:
+    """Refuses a shape before anything is allocated for it. An element has at least `bits`."""
     if (size := math.prod(shape)) > MAX_ELEMENTS:
         raise InputError(
             f"the shape {shape} is over the limit of {MAX_ELEMENTS:,} elements in one array; "
             "work in pieces"
+        )
+    if size * bits > MAX_ARRAY_BITS:
+        raise InputError(
+            f"{size:,} values of {bits:,} bits are over the limit of {MAX_ARRAY_BITS:,} bits in "
+            "one array; work in pieces"
         )
     return size
