@@ -107,6 +107,14 @@ def test_a_report_accounts_for_the_cycles():
     assert 0 < found["hazard_stalls"] < found["cycles"]
 
 
+def test_a_report_from_a_board_has_no_cycles(monkeypatch):
+    usage = {"and_gates": 5, "cycles": 0, "gates": 9, "hazard_stalls": 0}
+    monkeypatch.setattr("hushgate.hw.report.measure", lambda *arguments: usage)
+    found = json.loads(here("report", "product", "--device=1:/dev/spidev0.0", "--json"))
+    assert list(found) == ["role", "figures", "and_gates", "gates"]
+    assert "counts no cycles" in found["figures"]
+
+
 def test_a_report_takes_a_port_called_cycles():
     Circuit.from_function(lambda cycles, b: cycles & b, cycles="uint4", b="uint4").save("c")
     assert json.loads(here("report", "c", "--lanes=2", "--json"))["gates"] == 8

@@ -73,9 +73,12 @@ def report(path: str, device: str, lanes: int, cycles: int, as_json: bool) -> No
         raise click.UsageError("the CPU has no cycles to count; see `hushgate bench`")
     with output.warnings_as_lines():
         usage = measure(Circuit.load(path), str(named[party]), party, lanes, cycles)
-    if usage["gates"]:
+    source = "simulated"
+    if not str(named[party]).startswith("sim"):
+        source = "counted by the host; a board counts no cycles"
+        usage = {name: usage[name] for name in ("and_gates", "gates")}
+    elif usage["gates"]:
         usage["cycles_per_gate"] = round(usage["cycles"] / usage["gates"], 3)
-    source = "simulated" if str(named[party]).startswith("sim") else "counted by the host"
     _print({"role": ("garbler", "evaluator")[party], "figures": source, **usage}, as_json)
 
 
