@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 
 use hushgate_net::{Error, Result};
 
+use super::scratch::Scratch;
 use crate::rtl;
 
 /// The rounds of AES are most of the work, and gain nothing from a slower build.
@@ -101,10 +102,10 @@ impl Design<'_> {
             return Ok(());
         }
         // Not in the cache, whose path may have spaces, which make cannot take.
-        let work = tempfile::tempdir()?;
+        let work = Scratch::new()?;
         let mut command = Command::new("verilator");
         command
-            .current_dir(&work)
+            .current_dir(work.path())
             .stdin(Stdio::null())
             .args(FLAGS)
             .args(["--top-module", self.top]);

@@ -1,6 +1,7 @@
 //! RTL that runs in a child process. `hw/sim/host.h` has the other end of the pipes.
 
 mod build;
+mod scratch;
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
