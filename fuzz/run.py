@@ -114,6 +114,10 @@ class Target:
 def _build() -> None:
     """With the flags of cargo-fuzz, less the sanitiser, so that stable Rust will do."""
     flags = ["-Cpasses=sancov-module", *(f"-Cllvm-args=-sanitizer-coverage-{x}" for x in _COVERAGE)]
+    # The crates that are fuzzed get the versions that are shipped.
+    shipped, own = HERE.parent / "Cargo.lock", HERE / "rust" / "Cargo.lock"
+    if not own.exists() or own.stat().st_mtime < shipped.stat().st_mtime:
+        own.write_bytes(shipped.read_bytes())
     # With a target named, build scripts go without the flags.
     command = ["cargo", "build", "--quiet", "--target", _TRIPLE, "--target-dir", str(_BUILD)]
     env = os.environ | {"RUSTFLAGS": " ".join(flags)}

@@ -27,6 +27,8 @@ pub const MAX_GATES: u64 = 1 << 27;
 pub const MAX_PORT_BITS: u64 = 1 << 22;
 /// The most input ports in a file, and the most output ports.
 pub const MAX_PORTS: u64 = 1 << 16;
+/// The longest name of a port in a file.
+pub const MAX_NAME_BYTES: u64 = 1024;
 
 /// A file format for netlists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufWriter, Read, Write};
 
-use super::{FormatError, MAX_GATES, MAX_PORT_BITS, MAX_PORTS};
+use super::{FormatError, MAX_GATES, MAX_NAME_BYTES, MAX_PORT_BITS, MAX_PORTS};
 use crate::{Bit, GateKind, Netlist, Port};
 
 pub(super) const MAGIC: &[u8] = b"\x89hushgate netlist\n";
 /// Adds flip-flops to version 1, which is still written for a netlist that has none.
 const VERSION: u32 = 2;
-const MAX_NAME_BYTES: u64 = 1024;
 
 /// Marks an AND, in the top bit of a gate's first operand.
 const AND: u32 = 1 << 31;

@@ -5,6 +5,9 @@ use serde::Deserialize;
 
 use crate::design::Net;
 
+/// TinyGarble's flip-flop, which Yosys knows only by its pins.
+pub const TINYGARBLE_DFF: &str = "DFF";
+
 #[derive(Deserialize)]
 pub struct File {
     pub modules: IndexMap<String, Module>,
@@ -62,11 +65,11 @@ impl<'de> Deserialize<'de> for Net {
         #[derive(Deserialize)]
         #[serde(untagged)]
         enum Written {
-            Number(usize),
+            Number(u32),
             Constant(char),
         }
         Ok(match Written::deserialize(deserializer)? {
-            Written::Number(number) => Net::numbered(Net::CONSTANTS + number),
+            Written::Number(number) => Net::numbered(Net::CONSTANTS + number as usize),
             Written::Constant(digit) => constant(digit),
         })
     }
@@ -84,6 +87,15 @@ fn constant(digit: char) -> Net {
 /// The bits of a constant, lowest first.
 pub fn constants(digits: &str) -> impl Iterator<Item = Net> {
     digits.chars().rev().map(constant)
+}
+
+impl Module {
+    /// Wherever they stand, with repeats.
+    pub fn nets(&self) -> impl Iterator<Item = Net> {
+        let ports = self.ports.values().map(|port| &port.bits);
+        let pins = self.cells.values().flat_map(|cell| cell.connections.values());
+        self.netnames.values().map(|wire| &wire.bits).chain(ports).chain(pins).flatten().copied()
+    }
 }
 
 impl Attributes {
@@ -113,8 +125,14 @@ impl Cell {
 
     /// The nets that it drives.
     pub fn driven(&self) -> impl Iterator<Item = Net> {
-        let outputs = self.port_directions.iter().filter(|(_, way)| **way == Direction::Output);
-        outputs.flat_map(|(name, _)| self.pin(name)).copied()
+        // The readers of cells drive these pins whatever their declared direction.
+        let is_known = self.kind.starts_with('$') || self.kind == TINYGARBLE_DFF;
+        let is_output = move |name: &String| {
+            (is_known && matches!(&name[..], "Y" | "Q" | "RD_DATA"))
+                || self.port_directions.get(name) == Some(&Direction::Output)
+        };
+        let outputs = self.connections.iter().filter(move |(name, _)| is_output(name));
+        outputs.flat_map(|(_, nets)| nets).copied()
     }
 
     pub fn text(&self, name: &str) -> &str {

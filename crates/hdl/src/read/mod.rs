@@ -3,10 +3,11 @@
 mod json;
 mod logic;
 mod state;
+mod widths;
 
 use std::collections::HashMap;
 
-use hushgate_circuit::formats::MAX_PORT_BITS;
+use hushgate_circuit::formats::{MAX_NAME_BYTES, MAX_PORT_BITS, MAX_PORTS};
 use json::Direction;
 
 use crate::design::{Design, Net, Port, Signal};
@@ -32,6 +33,7 @@ pub fn design(json: &[u8]) -> Result<Design> {
     let Some(module) = file.modules.values().find(|module| module.attributes.top.is_some()) else {
         refuse!("there is no top module");
     };
+    widths::check(module, json.len())?;
     let mut reader = Reader::new(module);
     reader.check_drivers(module)?;
     // State comes last, so that a reset or a clock is known through every inverter on its way.
@@ -52,6 +54,15 @@ pub fn design(json: &[u8]) -> Result<Design> {
     {
         refuse!("ports and flip-flops together must have under {MAX_PORT_BITS} bits");
     }
+    // What no netlist file can hold. The flip-flops take a port too, the one with the empty name.
+    if design.inputs.len().max(design.outputs.len()) as u64 >= MAX_PORTS {
+        refuse!("there must be under {MAX_PORTS} inputs, and under as many outputs; join some");
+    }
+    for Port { name, .. } in design.inputs.iter().chain(&design.outputs) {
+        if !(1..=MAX_NAME_BYTES).contains(&(name.len() as u64)) || name.contains(char::is_control) {
+            refuse!("a port's name must be 1 to {MAX_NAME_BYTES} bytes of text; rename it");
+        }
+    }
     Ok(design)
 }
 
@@ -67,14 +78,12 @@ impl Reader {
             nets: wire.bits.clone(),
             place: wire.attributes.place(),
         });
-        let pins = module.cells.values().flat_map(|cell| cell.connections.values());
-        let nets = module.netnames.values().map(|wire| &wire.bits).chain(pins).flatten();
         let is_data = |name: &String| TINYGARBLE_DATA.contains(&&name[..]);
         let design = Design {
             inputs: ports(Direction::Input),
             outputs: ports(Direction::Output),
             signals: signals.collect(),
-            nets: nets.map(|net| net.number() + 1).fold(Net::CONSTANTS, usize::max),
+            nets: module.nets().map(|net| net.number() + 1).fold(Net::CONSTANTS, usize::max),
             is_tinygarble: module.ports.keys().any(is_data)
                 && module.ports.keys().all(|x| is_data(x) || TINYGARBLE_OTHERS.contains(&&x[..])),
             ..Design::default()

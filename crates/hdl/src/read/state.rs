@@ -1,11 +1,10 @@
 //! Yosys's flip-flops and memories, as plain registers with logic around them.
 
+use super::json::TINYGARBLE_DFF;
 use super::{Reader, json, resolve};
 use crate::design::{Net, Op, Register, Signal};
 use crate::{Result, refuse};
 
-/// TinyGarble's flip-flop, which Yosys knows only by its pins.
-const TINYGARBLE_DFF: &str = "DFF";
 const MEMORY: &str = "$mem_v2";
 const FLIP_FLOPS: [&str; 6] = ["$dff", "$dffe", "$adff", "$adffe", "$aldff", "$aldffe"];
 
@@ -108,8 +107,7 @@ impl Reader {
         if cell.constant("WR_CLK_ENABLE")[..writes].contains(&Net::ZERO) {
             refuse!("memory `{name}` is a latch; write it on a clock edge");
         }
-        let mut initial = cell.constant("INIT");
-        initial.resize(size * width, Net::UNKNOWN);
+        let initial = cell.constant("INIT");
         let words = if writes == 0 { initial.clone() } else { self.design.new_nets(size * width) };
         let part = |pin, port: usize, width: usize| &cell.pin(pin)[port * width..][..width];
         for port in 0..reads {
