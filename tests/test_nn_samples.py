@@ -328,3 +328,15 @@ def test_channels_at_the_wrong_end_are_named():
         linear((3, 6, 8)).simulate(PHOTO)
     with pytest.raises(InputError, match="channels last"):
         linear((6, 8, 3)).simulate(np.moveaxis(PHOTO[None], -1, -3))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_an_archive_is_called_damaged_whatever_its_compression(method):
+    np.save(array := io.BytesIO(), X)
+    with zipfile.ZipFile("a.npz", "w", method) as archive:
+        archive.writestr("x.npy", array.getvalue())
+    with open("a.npz", "r+b") as file:
+        file.seek(44)
+        file.write(b"\xff" * 6)
+    with pytest.raises(InputError, match=r"a\.npz is damaged"):
+        files.read(["a.npz"])

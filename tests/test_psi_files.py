@@ -607,6 +607,14 @@ def parquet():
     return saved
 
 
+@pytest.mark.parametrize("word", [b"note", b"secret"], ids=["name", "cell"])
+def test_parquet_whose_text_is_not_utf8_is_damaged(parquet, word):
+    data = parquet(id=["a"], note=["secret"])
+    Path("a.pq").write_bytes(data.replace(word, b"\xff" + word[1:]))
+    with pytest.raises(InputError, match=r"a\.pq is damaged"):
+        party.read("a.pq", Reading(on=("id",)), "a.csv").copy_rows(np.array([0]), len, True)
+
+
 def test_parquet_keeps_its_types_or_becomes_text(parquet, monkeypatch):
     monkeypatch.setattr("hushgate.cli.psi.parquet._BATCH_ROWS", 2)
     due = [Decimal("0.10"), Decimal("5.00"), None, Decimal("-2.25"), Decimal("1.00")]

@@ -186,7 +186,10 @@ def _buffers(column: Any, name: str, path: str) -> tuple[bytes, bytes, bool]:
 def _damage_as_input_error(path: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, KeyError):  # Their text may quote a cell.
+    except InputError:
+        raise
+    # Arrow checks little, so Python's own conversions fail too. An error's text may quote a cell.
+    except (pa.ArrowException, OSError, LookupError, ValueError, OverflowError):
         raise InputError(f"{path} is damaged, cut short or not plain Parquet") from None
 
 

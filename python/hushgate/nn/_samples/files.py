@@ -5,7 +5,6 @@ import os
 import re
 import sys
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -231,9 +230,9 @@ def _read_archive(
                 raise InputError(f"pick an array with {path}:NAME. It has {shown}.")
             labels = only(_LABEL_KEYS) if key is None and name == only(_SAMPLE_KEYS) else None
             return load(name), None if labels is None else load(labels)
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+    except Exception:  # Each codec has errors of its own.
         raise InputError(f"{path} is damaged; write it again with numpy.savez") from None
 
 
