@@ -79,6 +79,7 @@ impl Bilinear {
     }
 
     /// Adds the product of `left` and `right` to `sums`, modulo 2^64, in a time that the shape decides.
+    #[inline(always)]
     pub fn add_product(&self, left: &[u64], right: &[u64], sums: &mut [u64]) {
         assert_eq!([left.len(), right.len(), sums.len()], self.lens());
         let [batch, rows, inner, columns] = self.sizes;
@@ -99,8 +100,11 @@ impl Bilinear {
                 }
                 for (row, sums) in left.chunks_exact(inner).zip(sums.chunks_exact_mut(columns)) {
                     for (sum, patch) in sums[first..].iter_mut().zip(patches.chunks_exact(inner)) {
-                        let products = row.iter().zip(patch).map(|(a, b)| a.wrapping_mul(*b));
-                        *sum = products.fold(*sum, u64::wrapping_add);
+                        let mut total = *sum;
+                        for (a, b) in row.iter().zip(patch) {
+                            total = total.wrapping_add(a.wrapping_mul(*b));
+                        }
+                        *sum = total;
                     }
                 }
             }

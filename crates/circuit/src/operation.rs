@@ -27,6 +27,15 @@ pub enum Operation {
         /// The width of the output port.
         bits: usize,
     },
+    /// `(a + b) (c + d) + total`, in one netlist so that the sums are never stored.
+    ProductOfSums {
+        /// The types of the five inputs, in that order.
+        terms: [IntType; 5],
+        /// What the two sums wrap into.
+        sums: [IntType; 2],
+        /// The width of the output port.
+        bits: usize,
+    },
     /// Two values in, the lesser and the greater out.
     CompareSwap(IntType),
     /// One limb of a product that is too wide for one netlist, by Horner's rule. It takes
@@ -67,6 +76,15 @@ impl Operation {
                     })
                     .collect();
                 vec![apply(&mut b, *op, &words, *bits).low_bits(*bits)]
+            }
+            Self::ProductOfSums { terms, sums, bits } => {
+                let words = terms.map(|ty| input(&mut b, ty));
+                let [x, y] = [0, 1].map(|side| {
+                    let IntType { bits, signed } = sums[side];
+                    let sum = apply(&mut b, Op::Add, &words[2 * side..][..2], bits);
+                    Word::new(sum.low_bits(bits), signed)
+                });
+                vec![word::multiply_add(&mut b, &x, &y, &words[4], *bits).low_bits(*bits)]
             }
             Self::CompareSwap(ty) => {
                 let (x, y) = (input(&mut b, *ty), input(&mut b, *ty));

@@ -2,7 +2,7 @@
 
 use hushgate_circuit::Bounds;
 use hushgate_circuit::formats::MAX_PORT_BITS;
-use hushgate_protocol::{Bits, allocate};
+use hushgate_protocol::{Bits, allocate, unpack_bits, word_of_bits};
 use num_bigint::{BigInt, Sign};
 use zeroize::Zeroizing;
 
@@ -100,7 +100,7 @@ impl Ints {
         let top = 8 * Self::stride(self.ty) - 1;
         for (element, bits) in self.elements().zip(bits.chunks_exact_mut(width)) {
             let (stored, beyond) = bits.split_at_mut(width.min(top + 1));
-            stored.iter_mut().enumerate().for_each(|(at, place)| *place = bit(element, at));
+            unpack_bits(element, stored);
             beyond.fill(bit(element, top) & u8::from(self.ty.signed));
         }
         Ok(bits)
@@ -114,9 +114,9 @@ impl Ints {
         {
             let sign = bits[live.bits - 1] & u8::from(live.signed);
             element.fill(sign.wrapping_neg());
-            bits.iter()
-                .enumerate()
-                .for_each(|(at, bit)| element[at / 8] ^= (bit ^ sign) << (at % 8));
+            for (byte, bits) in element.iter_mut().zip(bits.chunks(8)) {
+                *byte = (u64::from(*byte) << bits.len() | word_of_bits(bits)) as u8;
+            }
         }
         Ok(Self { ty, bytes })
     }

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use crate::lender::Pages;
 
 /// Room before the content in lent pages: for frame headers, one TLS record, and what TLS adds.
-pub(crate) const LEAD: usize = 20 << 10;
+pub(crate) const LEAD: usize = 21 << 10;
 #[cfg(target_os = "linux")]
 pub(crate) const WHOLE: usize = LEAD + Parcel::BYTES;
 
@@ -25,7 +25,8 @@ pub struct Parcel {
 
 impl Parcel {
     /// Enough to make system calls rare, and little enough to stay in the second-level cache.
-    pub const BYTES: usize = 256 << 10;
+    /// With TLS's additions, it just fits four of loopback's packets.
+    pub const BYTES: usize = 255 << 10;
 
     /// One with room for [`Parcel::BYTES`].
     pub fn new() -> Self {

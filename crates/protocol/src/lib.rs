@@ -1,6 +1,7 @@
 //! The protocols. Each is called once for a batch of lanes, never once for a gate.
 
 pub mod arithmetic;
+mod bit_bytes;
 mod bmr;
 mod deferred;
 mod exchange;
@@ -20,6 +21,7 @@ pub mod yao;
 
 use std::sync::Arc;
 
+pub use bit_bytes::{unpack_bits, word_of_bits, write_bits};
 pub use bmr::Bmr;
 pub use gmw::Gmw;
 use hushgate_circuit::optimize::Goal;

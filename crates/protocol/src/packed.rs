@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use zeroize::Zeroizing;
 
-use crate::{Bits, allocate};
+use crate::{Bits, allocate, unpack_bits};
 
 /// A fixed number of bits, which are wiped when dropped.
 pub(crate) struct Packed {
@@ -19,8 +19,10 @@ impl Packed {
 
     /// The first `len` of `bits`, each 0 or 1.
     pub(crate) fn of(len: usize, bits: impl IntoIterator<Item = u8>) -> Self {
-        let mut packed = Self::zeros(len);
-        (0..len).zip(bits).for_each(|(at, bit)| packed.set(at, bit));
+        let (mut packed, mut bits) = (Self::zeros(len), bits.into_iter().take(len));
+        for word in &mut packed.words[..len.div_ceil(64)] {
+            *word = (0..64).zip(&mut bits).fold(0, |word, (at, bit)| word | u64::from(bit) << at);
+        }
         packed
     }
 
@@ -68,7 +70,7 @@ impl Packed {
 
     pub(crate) fn unpack(&self) -> hushgate_net::Result<Bits> {
         let mut bits = allocate(self.len)?;
-        bits.iter_mut().enumerate().for_each(|(at, bit)| *bit = self.bit(at));
+        unpack_bits(self.bytes(), &mut bits);
         Ok(bits)
     }
 }

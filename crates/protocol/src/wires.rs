@@ -89,9 +89,11 @@ fn prefer_huge_pages<T>(memory: &mut [T]) {
 }
 
 /// `count` bits, eight to a byte, the first in the lowest place.
-pub(crate) fn pack(count: usize, bits: impl Iterator<Item = u8>) -> Result<Wires<u8>> {
+pub(crate) fn pack(count: usize, mut bits: impl Iterator<Item = u8>) -> Result<Wires<u8>> {
     let mut bytes = allocate::<u8>(count.div_ceil(8))?;
-    bits.enumerate().for_each(|(index, bit)| bytes[index / 8] |= bit << (index % 8));
+    for byte in bytes.iter_mut() {
+        *byte = (0..8).zip(&mut bits).fold(0, |byte, (at, bit)| byte | bit << at);
+    }
     Ok(bytes)
 }
 
@@ -100,7 +102,7 @@ pub(crate) fn receive_bits(channel: &mut Channel, count: usize) -> Result<Bits> 
     let mut bytes = allocate::<u8>(count.div_ceil(8))?;
     channel.receive(&mut bytes)?;
     let mut bits = allocate::<u8>(count)?;
-    bits.iter_mut().enumerate().for_each(|(index, bit)| *bit = bytes[index / 8] >> (index % 8) & 1);
+    crate::unpack_bits(&bytes, &mut bits);
     Ok(bits)
 }
 

@@ -20,7 +20,16 @@ from hushgate._task import Outcome, Task
 # How long a peer's complaint waits for the failure that it may only echo, and a party to end.
 _GRACE_SECONDS = 3.0
 # The child takes this process's path first, and never the working directory ahead of it.
-_START = "import sys; sys.path[:] = sys.argv[1:]; from hushgate._local.party import main; main()"
+# Imports leave no garbage, and searching them for it takes a tenth of the start.
+_START = """
+import gc, sys
+sys.path[:] = sys.argv[1:]
+gc.disable()
+from hushgate._local.party import main
+gc.freeze()
+gc.enable()
+main()
+"""
 
 _Events = queue.SimpleQueue[tuple[int, bytes | None]]
 

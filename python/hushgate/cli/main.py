@@ -1,5 +1,6 @@
 """The `hushgate` command: finds a subcommand, and turns failures into exit codes."""
 
+import gc
 import os
 import signal
 import socket
@@ -71,6 +72,8 @@ def main() -> NoReturn:
     sys.set_int_max_str_digits(0)
     # Idle BLAS threads would spin beside the garbler.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At the default, searching the imports for garbage takes a tenth of the start.
+    gc.set_threshold(20_000)
     _hasten_interrupts()
     try:
         sys.exit(hushgate.main(prog_name="hushgate", standalone_mode=False) or 0)

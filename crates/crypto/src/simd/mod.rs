@@ -161,6 +161,20 @@ impl Kernel {
         }
     }
 
+    /// Lets the compiler use this instruction set in `work`, and in all that is inlined there.
+    pub fn vectorise<T>(self, work: impl FnOnce() -> T) -> T {
+        struct Work<F>(F);
+        impl<T, F: FnOnce() -> T> Job for Work<F> {
+            type Output = T;
+
+            #[inline(always)]
+            fn run<S: Simd>(self, _: S) -> T {
+                self.0()
+            }
+        }
+        self.run(Work(work))
+    }
+
     /// Runs `job` on this instruction set.
     pub fn run<J: Job>(self, job: J) -> J::Output {
         match self.0 {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hushgate_circuit::Bilinear;
+use hushgate_circuit::{Bilinear, Operation};
 
 use super::array::{Array, View};
 use super::runner::{Gates, Runner};
@@ -11,6 +11,8 @@ use crate::{Goal, IntType, Op, Result};
 /// With fewer results than this, several terms of each are multiplied at once to fill the lanes.
 const FEW_RESULTS: usize = 128;
 const STRIP_LANES: usize = 1024;
+/// Beyond this width, storing a sum costs nothing beside the product.
+const WORD_BITS: usize = 128;
 /// Where depth is the goal, a strip's factors have about this many bits, and its products are summed
 /// as a tree. Strips still follow each other, which bounds the memory.
 const SHALLOW_STRIP_BITS: usize = 1 << 19;
@@ -140,6 +142,12 @@ impl<G: Gates> Runner<'_, G> {
                 });
                 picked.collect::<Vec<_>>()
             });
+            if terms.len() == 1
+                && let Some(next) = self.add_product_of_sums(&parts, &total.view(), ty)?
+            {
+                total = next;
+                continue;
+            }
             let mut sum = |parts: &[View<'_, G::Wire>]| {
                 (parts.len() > 1)
                     .then(|| self.apply(Op::Add, parts, len * terms.len(), ty))
@@ -158,6 +166,30 @@ impl<G: Gates> Runner<'_, G> {
             };
         }
         Ok(total)
+    }
+
+    /// What two additions and [`Op::MultiplyAdd`] give, or `None` unless all operands are secret words.
+    fn add_product_of_sums(
+        &mut self,
+        factors: &[Vec<View<'_, G::Wire>>; 2],
+        total: &View<'_, G::Wire>,
+        ty: IntType,
+    ) -> Result<Option<Array<G::Wire>>> {
+        let ([a, b], [c, d]) = (&factors[0][..], &factors[1][..]) else { return Ok(None) };
+        let terms = [a, b, c, d, total];
+        if ty.bits > WORD_BITS || terms.iter().any(|term| term.known(0).is_some()) {
+            return Ok(None);
+        }
+        let [x, y] =
+            [[a, b], [c, d]].map(|[a, b]| Op::Add.bounds(&[&a.bounds, &b.bounds], ty).wrapped(ty));
+        let bounds = Op::MultiplyAdd.bounds(&[&x, &y, &total.bounds], ty).wrapped(ty);
+        let circuit = self.cache.get(Operation::ProductOfSums {
+            terms: terms.map(|term| term.live),
+            sums: [x.live_type(), y.live_type()],
+            bits: bounds.live_type().bits,
+        });
+        let wires = self.run(&circuit, &terms.map(View::column), total.len)?.remove(0);
+        Ok(Some(Array { wires, bounds }))
     }
 }
 

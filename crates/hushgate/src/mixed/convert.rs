@@ -5,13 +5,13 @@
 
 use hushgate_net::Mesh;
 use hushgate_protocol::arithmetic::Format;
-use hushgate_protocol::{Bits, Parties, allocate};
+use hushgate_protocol::{Bits, Parties, allocate, write_bits};
 
 use super::forms::{clear_lanes, owned_lanes};
 use super::words::{self, WORD_BITS, collect, limbs};
 use super::{Domain, Mixed};
 use crate::machine::{Circuits, Import, Source};
-use crate::{IntType, Operand, Result, Secret};
+use crate::{Operand, Result, Secret};
 
 /// Shared arrays of at most this many elements are revealed together, all in the widest ring.
 const FEW_ELEMENTS: usize = 1024;
@@ -130,7 +130,9 @@ impl Mixed {
             groups.entry(group).or_default().push((total, array.clone()));
             total += count(array);
         }
-        let mut all = to.contains(mesh.party).then(|| allocate(total)).transpose()?;
+        let is_one_group = groups.len() == 1;
+        let room = if is_one_group { 0 } else { total };
+        let mut all = to.contains(mesh.party).then(|| allocate(room)).transpose()?;
         for ((domain, _), members) in groups {
             let (starts, arrays): (Vec<usize>, Vec<Secret>) = members.into_iter().unzip();
             let bits = match domain {
@@ -142,6 +144,9 @@ impl Mixed {
                     self.boolean.protocol.open(mesh, &shares, to)?
                 }
             };
+            if is_one_group {
+                return Ok(bits);
+            }
             if let Some((all, bits)) = all.as_mut().zip(bits) {
                 let mut rest = &bits[..];
                 for (start, array) in starts.into_iter().zip(&arrays) {
@@ -168,12 +173,13 @@ impl Mixed {
         let raised = collect(widths().count(), words.map(|(word, bits)| word << (ring - bits)))?;
         let mut arithmetic = self.boolean.protocol.arithmetic(self.planner.model.estimates.prices);
         let Some(sums) = arithmetic.reveal(mesh, &raised, ring, to)? else { return Ok(None) };
-        let padded = words::to_bits(&sums, IntType::unsigned(ring))?;
         let mut bits = allocate(widths().sum())?;
         let mut rest = &mut bits[..];
-        for (element, width) in padded.chunks(ring).zip(widths()) {
-            let room = rest.split_off_mut(..width).expect("each has its bits");
-            room.copy_from_slice(&element[ring - width..]);
+        for (sum, width) in sums.iter().zip(widths()) {
+            write_bits(
+                sum >> (ring - width),
+                rest.split_off_mut(..width).expect("each has its bits"),
+            );
         }
         Ok(Some(bits))
     }

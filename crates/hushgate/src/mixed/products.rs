@@ -117,7 +117,7 @@ impl<'a> Product<'a> {
                 let (lens, mut part) = (term.shape.lens(), allocate(term.shape.lens()[2])?);
                 let counts = mesh.party == 0 || term.parts != [Part::Public; 2];
                 if counts && [words[0].len(), words[1].len()] == lens[..2] {
-                    term.shape.add_product(&words[0], &words[1], &mut part);
+                    arithmetic.add_own_product(&term.shape, [&words[0], &words[1]], &mut part);
                 }
                 part
             };

@@ -1,7 +1,7 @@
 //! Integers as 64-bit words, lowest first. An element in the clear fills whole words, with its sign.
 
 use hushgate_protocol::arithmetic::Words;
-use hushgate_protocol::{Bits, allocate};
+use hushgate_protocol::{Bits, allocate, word_of_bits, write_bits};
 
 use crate::{BigInt, IntType, Operand, Result};
 
@@ -30,13 +30,7 @@ pub(super) fn wrap(words: &mut [u64], ty: IntType) {
 pub(super) fn from_bits(bits: &[u8], ty: IntType) -> Result<Words> {
     let mut words = allocate(bits.len() / ty.bits * limbs(ty))?;
     let pieces = bits.chunks(ty.bits).flat_map(|element| element.chunks(WORD_BITS));
-    for (word, bits) in words.iter_mut().zip(pieces) {
-        let (bytes, rest) = bits.as_chunks::<8>();
-        let top = rest.iter().rev().fold(0, |word, bit| word << 1 | u64::from(*bit));
-        // The product moves bit 0 of each byte to its place in the top byte.
-        let packed = |bits| u64::from_le_bytes(bits).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        *word = bytes.iter().rev().fold(top, |word, bits| word << 8 | packed(*bits));
-    }
+    words.iter_mut().zip(pieces).for_each(|(word, bits)| *word = word_of_bits(bits));
     wrap(&mut words, ty);
     Ok(words)
 }
@@ -45,9 +39,7 @@ pub(super) fn from_bits(bits: &[u8], ty: IntType) -> Result<Words> {
 pub(super) fn to_bits(words: &[u64], ty: IntType) -> Result<Bits> {
     let mut bits = allocate(words.len() / limbs(ty) * ty.bits)?;
     let pieces = bits.chunks_mut(ty.bits).flat_map(|element| element.chunks_mut(WORD_BITS));
-    for (bits, word) in pieces.zip(words) {
-        bits.iter_mut().enumerate().for_each(|(at, bit)| *bit = (word >> at) as u8 & 1);
-    }
+    pieces.zip(words).for_each(|(bits, word)| write_bits(*word, bits));
     Ok(bits)
 }
 

@@ -44,8 +44,16 @@ impl Arithmetic<'_> {
             }
         }
         if factors.iter().all(|factor| factor.holder.includes(mesh.party)) {
-            shape.add_product(factors[0].words, factors[1].words, &mut sums);
+            self.add_own_product(shape, [factors[0].words, factors[1].words], &mut sums);
         }
         Ok(sums)
+    }
+
+    /// [`Bilinear::add_product`], on this party's instruction set.
+    pub fn add_own_product(&self, shape: &Bilinear, [left, right]: [&[u64]; 2], sums: &mut [u64]) {
+        self.group.tuning.kernel.vectorise(
+            #[inline(always)]
+            || shape.add_product(left, right, sums),
+        );
     }
 }

@@ -134,14 +134,14 @@ impl<'a, const STRIDE: usize> Walker<'a, STRIDE> {
         for gate in gates {
             let of = |slot: u32| &slots[slot as usize * row..][..row];
             let (a, b, out) = (of(gate.a), of(gate.b), of(gate.out));
-            // Reading two blocks before writing either lets them share a vector.
-            for at in (0..row / 2).map(|pair| 2 * pair) {
-                let sums = [a[at].get() ^ b[at].get(), a[at + 1].get() ^ b[at + 1].get()];
-                out[at].set(sums[0]);
-                out[at + 1].set(sums[1]);
+            // Reading four blocks before writing any lets them share a vector.
+            for at in (0..row / 4).map(|four| 4 * four) {
+                let sum = |next: usize| a[at + next].get() ^ b[at + next].get();
+                let sums = [sum(0), sum(1), sum(2), sum(3)];
+                out[at..][..4].iter().zip(sums).for_each(|(place, sum)| place.set(sum));
             }
-            if row % 2 == 1 {
-                out[row - 1].set(a[row - 1].get() ^ b[row - 1].get());
+            for at in row - row % 4..row {
+                out[at].set(a[at].get() ^ b[at].get());
             }
         }
     }

@@ -155,14 +155,20 @@ impl Engine for Authenticated {
             left -= buckets.len();
             let gates = segment.resize(buckets.len())?;
             buckets.masks(gates.sums);
-            let mut done = 0;
-            while done < gates.sums.len() {
-                let count = masks.gather(bytemuck::cast_slice_mut(&mut gates.operands[done..]));
-                masks.scatter(cast_slice(&gates.sums[done..][..count]));
-                done += count;
-            }
-            products::add(mesh, party, buckets, gates.operands, gates.sums)?;
             let kernel = party.tuning.kernel;
+            kernel.vectorise(
+                #[inline(always)]
+                || {
+                    let mut done = 0;
+                    while done < gates.sums.len() {
+                        let count =
+                            masks.gather(bytemuck::cast_slice_mut(&mut gates.operands[done..]));
+                        masks.scatter(cast_slice(&gates.sums[done..][..count]));
+                        done += count;
+                    }
+                },
+            );
+            products::add(mesh, party, buckets, gates.operands, gates.sums)?;
             if party.number == GARBLER {
                 kernel.run(Garbling {
                     mesh,

@@ -7,6 +7,7 @@
 //! `b ^ y_1` and `e`. These are sums of the same bits, and take one round.
 
 use hushgate_crypto::Block;
+use hushgate_crypto::simd::prepare_to_read;
 use hushgate_net::{Mesh, Result};
 
 use super::buckets::MOST_DEPTH;
@@ -26,7 +27,7 @@ pub(super) fn add(
     let (depth, delta) = (buckets.depth(), party.delta.expose());
     let mut ours = Packed::zeros(buckets.len() * (depth + 1));
     let mut macs = Digest::new(mesh, Message::DifferenceMacs, party.number);
-    each_bucket(&buckets, |gate, rows, at| {
+    each_bucket::<1>(&buckets, |gate, rows, at| {
         let ([a, b], mut bits) = (&operands[gate], 0);
         let mut e = a.mac;
         for (row, [triples, _]) in rows.iter().enumerate() {
@@ -44,7 +45,7 @@ pub(super) fn add(
     mesh.flush()?;
 
     let mut expected = Digest::new(mesh, Message::DifferenceMacs, 1 - party.number);
-    each_bucket(&buckets, |gate, rows, at| {
+    each_bucket::<2>(&buckets, |gate, rows, at| {
         let ([a, b], mut sum) = (&operands[gate], sums[gate]);
         let claimed = theirs.field(gate * (depth + 1));
         let opened = claimed ^ ours.field(gate * (depth + 1));
@@ -64,14 +65,27 @@ pub(super) fn add(
 }
 
 /// Visits each bucket with its number, and with its place in the given MACs and keys of every row.
+/// With one of `SIDES`, only the MACs will be read.
 #[inline(always)]
-fn each_bucket(buckets: &Buckets<'_>, mut visit: impl FnMut(usize, &[[&[[Block; 3]]; 2]], usize)) {
+fn each_bucket<const SIDES: usize>(
+    buckets: &Buckets<'_>,
+    mut visit: impl FnMut(usize, &[[&[[Block; 3]]; 2]], usize),
+) {
+    const AHEAD: usize = 16;
     let (mut first, mut rows) = (0, [[&[][..]; 2]; MOST_DEPTH]);
     let rows = &mut rows[..buckets.depth()];
     while first < buckets.len() {
         rows.iter_mut().enumerate().for_each(|(row, place)| *place = buckets.row(row, first));
         let count = rows.iter().map(|[macs, _]| macs.len()).min().expect("a bucket has rows");
         for at in 0..count {
+            // The rows are far more streams than the CPU follows by itself.
+            for triple in rows
+                .iter()
+                .flat_map(|row| row[..SIDES].iter())
+                .filter_map(|side| side.get(at + AHEAD))
+            {
+                prepare_to_read(&triple[0]);
+            }
             visit(first + at, rows, at);
         }
         first += count;

@@ -329,10 +329,10 @@ fn joined<'a>(arrays: &'a [&[Block]]) -> (usize, impl Iterator<Item = Block> + C
 
 /// Hashes compare in constant time.
 fn digest(session: &[u8; 32], mut labels: impl Iterator<Item = Block>) -> blake3::Hash {
-    let mut hasher = blake3::Hasher::new_derive_key("hushgate output labels");
-    hasher.update(session);
-    // BLAKE3 is several times faster on long pieces.
-    let mut piece = zeroize::Zeroizing::new([Block::ZERO; 512]);
+    // BLAKE3 is several times faster on long pieces that start at a multiple of their length.
+    let key = blake3::derive_key("hushgate output labels", session);
+    let mut hasher = blake3::Hasher::new_keyed(&key);
+    let mut piece = zeroize::Zeroizing::new([Block::ZERO; 1024]);
     loop {
         match piece.iter_mut().zip(&mut labels).map(|(place, label)| *place = label).count() {
             0 => return hasher.finalize(),
