@@ -11,7 +11,7 @@ use super::model_halves::{bytes, evaluate, halves};
 use super::*;
 use crate::yao::engine::{Engine, Secrets};
 use crate::yao::solo::Recording;
-use crate::yao::stream::Chunk;
+use crate::yao::stream::{CHUNK_GATES, Chunk};
 
 fn engine(threads: usize) -> Engine {
     Engine::new(settings(Scheme::ThreeHalves, Kernel::fastest(), threads))
@@ -129,8 +129,16 @@ fn sigma_plus_any_map_of_the_halves_is_invertible() {
 
 #[test]
 fn packed_tables_are_the_models_bytes_wherever_chunks_end() {
-    let runs: [&[usize]; 8] =
-        [&[], &[1], &[2, 1], &[8], &[7, 1, 8], &[3, 1, 2, 30, 1], &[8192, 5, 8192, 8191], &[9, 2]];
+    let runs: [&[usize]; 8] = [
+        &[],
+        &[1],
+        &[2, 1],
+        &[8],
+        &[7, 1, 8],
+        &[3, 1, 2, 30, 1],
+        &[CHUNK_GATES, 5, CHUNK_GATES, CHUNK_GATES - 1],
+        &[9, 2],
+    ];
     let tables = runs.map(|chunks| {
         let mut tables = random_labels(2 * chunks.iter().sum::<usize>());
         cast_slice_mut::<_, [u64; 4]>(&mut tables).iter_mut().for_each(|table| table[3] %= 32);
