@@ -14,7 +14,7 @@ from hushgate._errors import InputError
 Progress: TypeAlias = Callable[[int, int], object]
 
 _WORDS = ("protocol", "network", "link", "device")
-_NAMES = (*_WORDS, "threads", "memory", "wait", "timeout")
+NAMES = (*_WORDS, "threads", "memory", "wait", "timeout")
 # For our own tests and estimates.
 _INTERNAL = ("_plan_seed", "_assumed_link")
 _PARTY = re.compile(r"([0-9]{1,9}):(.*)", re.DOTALL)
@@ -29,8 +29,8 @@ def check(
     A rehearsal hides nothing, and counts what `yao` would cost.
     """
     for name, value in options.items():
-        if name not in (*_NAMES, *_INTERNAL):
-            raise TypeError(f"there is no option {name!r}; there are {', '.join(_NAMES)}")
+        if name not in (*NAMES, *_INTERNAL):
+            raise TypeError(f"there is no option {name!r}; there are {', '.join(NAMES)}")
         if name in _WORDS and not isinstance(value, str | None):
             raise InputError(f"{name} is a string")
     if _PARTY.match(options.get("device") or ""):

@@ -16,7 +16,7 @@ class Stats(dict[str, Any]):
     rounds: int
     #: Since the parties met.
     seconds: float
-    #: What the parties chose. Neither is ever `auto`.
+    #: What the parties chose. The network is never `auto`.
     protocol: str
     network: str
     #: Only at a party with a device: its clock's cycles, with loading and draining.

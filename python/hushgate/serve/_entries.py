@@ -38,7 +38,7 @@ class Entries:
             if isinstance(one, Runnable) and one._edition and settings.protocol in ("auto", "yao")
         }
         options = settings.options()
-        terms = (_core.VERSION, options.choices()[1], settings.given.get("device"))
+        terms = (options.choices()[1], settings.given.get("device"))
         self._shelves = {
             name: _shelf(name, one._edition, terms) for name, one in self._services.items()
         }
