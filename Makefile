@@ -59,7 +59,7 @@ fuzz: build simulators
 	"$(BIN)/python" fuzz/run.py $(FUZZ)
 
 bench: build
-	"$(BIN)/python" benches/run.py
+	"$(BIN)/python" benches/run.py $(BENCH)
 
 # The cores' areas, and the small evaluator's bitstream.
 synthesis: build

@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +30,7 @@ _SCHEDULER, _LINK = "tcp://127.0.0.1:8786", "veth"
 _QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 _ROW = b"user0000000000@example.com\n"
 _PIECE = 1 << 20
+_KEYS = 20_000_000
 
 Process = subprocess.Popen[str]
 
@@ -42,24 +43,29 @@ class _Party:
 
 
 def main() -> None:
-    """Prints a Markdown table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("passes", nargs="*", help=f"any of {', '.join(_PASSES)}; by default all")
-    parser.add_argument("--keys", type=int, default=20_000_000, help="of each party")
+    parser.add_argument("--keys", type=int, default=_KEYS, help="of each party")
     parser.add_argument("--workers", type=int, default=2, help="of each party")
     given = parser.parse_args()
-    if sys.platform != "linux" or os.geteuid():
-        parser.error("making network namespaces needs Linux and root")
     if not set(given.passes) <= set(_PASSES) or given.workers < 2:
         parser.error(f"the passes are {', '.join(_PASSES)}, and a party needs two workers or more")
+    report(given.passes or list(_PASSES), given.keys, given.workers)
+
+
+def report(passes: Sequence[str] = tuple(_PASSES), keys: int = _KEYS, workers: int = 2) -> None:
+    """Prints a Markdown table."""
+    if sys.platform != "linux" or os.geteuid():
+        print("Clusters are not measured: making network namespaces needs Linux and root.\n")
+        return
     titles = ["Time", "Sent", "Attempts lost", "Largest worker", "Driver", "Scheduler"]
     titles += ["CPU: workers", "Driver", "Scheduler"]
-    print(f"| {given.keys:,} keys each | {' | '.join(titles)} |\n" + "|---" * 10 + "|")
+    print(f"| {keys:,} keys each | {' | '.join(titles)} |\n" + "|---" * 10 + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        _write_files(Path(scratch), given.keys)
-        for name in given.passes or _PASSES:
-            with _clusters(Path(scratch), given.workers) as parties:
-                figures = _measure(name, parties, Path(scratch), given.keys)
+        _write_files(Path(scratch), keys)
+        for name in passes:
+            with _clusters(Path(scratch), workers) as parties:
+                figures = _measure(name, parties, Path(scratch), keys)
             print(f"| {_PASSES[name]} | {' | '.join(figures)} |", flush=True)
     print("\nMemory is the peak of either party's, and CPU time is the mean of the two parties'.")
 

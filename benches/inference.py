@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+import chart
 import networks
 import peers
 import protocols
@@ -98,26 +99,31 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="|".join(ROWS))
     parser.add_argument("--passes", type=int, default=5)
+    add_flags(parser)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"there is no row {unknown.pop()}")
+    settings = settings_of(parser, arguments)
+    peers.isolate()
+    report(arguments.passes, arguments.rows or list(ROWS), **settings)
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    """Those that `settings_of` reads."""
     parser.add_argument(
         "--resnet50", type=Path, help="an ONNX export with ImageNet's preprocessing"
     )
     parser.add_argument("--photos", type=Path, help="a folder to calibrate it; the first is asked")
     parser.add_argument("--models", type=Path, help="a folder that keeps the compiled models")
     parser.add_argument("--all-spu", action="store_true", help="also where SPU takes minutes")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.rows) - set(ROWS):
-        parser.error(f"there is no row {unknown.pop()}")
-    pretrained = (arguments.resnet50, arguments.photos)
-    if None in pretrained and (any(pretrained) or "resnet50" in arguments.rows):
+
+
+def settings_of(parser: argparse.ArgumentParser, given: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `report`."""
+    if (given.resnet50 is None) != (given.photos is None):
         parser.error("ResNet-50 takes both --resnet50 and --photos")
-    peers.isolate()
-    report(
-        arguments.passes,
-        arguments.rows or list(ROWS),
-        pretrained if all(pretrained) else None,
-        arguments.models,
-        arguments.all_spu,
-    )
+    pretrained = given.resnet50 and (given.resnet50, given.photos)
+    return {"pretrained": pretrained, "models": given.models, "all_spu": given.all_spu}
 
 
 def report(
@@ -148,12 +154,15 @@ def report(
             can_spu = has_spu and not row.options and name not in ("resnet50", "bc1")
             for kind in peers.SPU_TRANSFERS if can_spu and (row.is_quick or all_spu) else ():
                 contenders[kind] = partial(_spu, network, kind)
-            _print_row(row, _medians(name, contenders, passes))
+            runs = _medians(name, contenders, passes)
+            if of_spu := [runs[kind].seconds for kind in peers.SPU_TRANSFERS if kind in runs]:
+                chart.note(name, "SPU", runs["fast"].seconds, min(of_spu))
+            _print_row(row, runs)
     print("\nWeights are random, and they and the activations have 8 bits; ResNet-50's have 12.")
     print("A time's aim is for the faster `network`, and the bytes' for `slow`.")
     print("ANDs are those of `slow`, and leave out all that runs on shares.")
     if "resnet50" in names and pretrained is None:
-        print("ResNet-50 is not measured: run benches/inference.py with --resnet50 and --photos.")
+        print("ResNet-50 is not measured: give --resnet50 and --photos.")
     if not has_spu:
         print(f"SPU is not measured: set {peers.SPU_VARIABLE} to a Python that has `spu` 0.9.5.")
     print()

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+import chart
 import peers
 import protocols
 from hushgate import Session
@@ -63,6 +64,8 @@ def report(passes: int) -> None:
             and (leanest := min(of_spu, key=lambda run: run.bytes)).bytes < 0.9 * fastest.bytes
         ):
             spu += f"; or {leanest}"
+        if fastest and name == "logistic":
+            chart.note(name, "SPU", runs["auto"].seconds, fastest.seconds)
         spu += f", for only {size:,}" * (fastest is not None and size != work.size)
         verdict = _verdict(name, runs, fastest)
         _print_row(work.title.format(work.size), runs["auto"], runs["slow"], spu, *verdict)

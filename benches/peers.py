@@ -119,9 +119,10 @@ def isolate() -> None:
         return
     if not (shutil.which("unshare") and shutil.which("ip")):
         sys.exit("measuring a peer needs Linux's `unshare` and `ip`")
-    script = 'ip link set lo up && exec "$@"'
-    command = ["unshare", "--map-root-user", "--net", "sh", "-c", script, "sh", sys.executable]
-    os.execvpe("unshare", [*command, *sys.argv], {**os.environ, _ISOLATED: "1"})
+    # The clusters' benchmark makes further namespaces, which `ip` keeps in /run.
+    script = 'mount -t tmpfs none /run && ip link set lo up && exec "$@"'
+    command = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-c", script, "sh"]
+    os.execvpe("unshare", [*command, sys.executable, *sys.argv], {**os.environ, _ISOLATED: "1"})
 
 
 def run_spu(work: str, size: int, transfers: str) -> Measurement:

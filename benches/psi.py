@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+import chart
 import peers
 
 _HEADER = "email,amount\n"
@@ -69,6 +70,7 @@ def report(passes: int, works: list[Work] = WORKS) -> None:
         rival = "not measured" * work.has_rival
         if theirs:
             ratio = median(spu / run.seconds for spu, run in zip(theirs, ours, strict=True))
+            chart.note("psi", "SPU", seconds, median(theirs))
             rival = f"{median(theirs):.2f} s, {ratio:.1f} times ours"
         figures = f"{seconds:.2f} s | {sent / 1e6:,.1f} MB | {peak / 1e6:,.0f} MB"
         print(f"| {work.title} | {figures} | {rival} | {work.aim} |", flush=True)

@@ -2,6 +2,7 @@
 
 A machine's speed drifts, so each pass runs every contender in turn, and a ratio is the median of
 the passes' ratios. `peers.py` says how to name installed peers; what is missing is left out.
+A run that has every peer also redraws the README's chart.
 """
 
 import argparse
@@ -13,12 +14,14 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
 import ahead
 import apps
+import chart
+import cluster
 import crashes
 import hardware
 import inference
@@ -54,9 +57,21 @@ class Row:
 
 ROWS = {
     "matmul": Row(
-        "40x40 product of 64-bit matrices, TLS", ("matmul",), "matmul", {"EMP": 3, "TinyGarble2": 2}
+        "40x40 product of 64-bit matrices, TLS",
+        ("matmul",),
+        "matmul",
+        {"EMP": 6, "TinyGarble2": 4},
+        by_time=True,
     ),
-    "insecure": Row("The same, `--insecure`", ("matmul", "--insecure"), "", {"loopback": 0.75}),
+    "rate": Row(
+        "The same, in gates a second",
+        ("matmul",),
+        "matmul",
+        {"EMP": 3, "TinyGarble2": 2, "loopback": 0.65},
+    ),
+    "insecure": Row(
+        "The same, `--insecure`", ("matmul", "--insecure"), "matmul", {"loopback": 0.75}
+    ),
     "float32": Row("100,000 `float32` sums, TLS", ("float32",), "", {_PRODUCT: 0.7}),
     "float64": Row("100,000 `float64` products, TLS", ("float64",), "", {_PRODUCT: 0.7}),
     "sort": Row("Sort 4,096 32-bit values, TLS", ("sort",), "sort", {"EMP": 2.5}, by_time=True),
@@ -76,7 +91,7 @@ ROWS = {
         ]
     },
 }
-REPORTS = {
+REPORTS: dict[str, Callable[..., None]] = {
     "small": small.report,
     "protocols": protocols.report,
     "mixed": mixed.report,
@@ -92,6 +107,7 @@ REPORTS = {
     "ahead": ahead.report,
     "quantisation": quantisation.report,
     "training": training.report,
+    "cluster": lambda passes: cluster.report(),
 }
 
 
@@ -102,7 +118,12 @@ def main() -> None:
     parser.add_argument("--aes", type=Path, default=SHARED / "data/bristol/aes_128.txt.xz")
     parser.add_argument("--limits", type=Path, default=SHARED / "tools/limits.c")
     parser.add_argument("--build", type=Path, help="where the compiled drivers go")
+    inference.add_flags(parser)
     arguments = parser.parse_args()
+    settings = {
+        "inference": inference.settings_of(parser, arguments),
+        "ahead": {"models": arguments.models},
+    }
     works = arguments.works or [*ROWS, *REPORTS]
     if unknown := set(works) - {*ROWS, *REPORTS}:
         parser.error(f"there is no work {unknown.pop()}")
@@ -116,13 +137,16 @@ def main() -> None:
         rivals[_PRODUCT, ""] = lambda: _ours("matmul")[0]
         if aes is None:
             notes.append("AES is not measured: give --aes, Bristol Fashion's aes_128.txt.")
-        rows = [ROWS[work] for work in works if work in ROWS]
-        rows = [row for row in rows if aes or not row.peer_work.startswith("aes-")]
+        rows = {
+            work: row
+            for work, row in ROWS.items()
+            if work in works and (aes or not row.peer_work.startswith("aes-"))
+        }
         _compare(rows, rivals, aes, arguments.passes)
     for work in REPORTS:
         if work in works:
-            REPORTS[work](arguments.passes)
-    print(*notes, sep="\n")
+            REPORTS[work](arguments.passes, **settings.get(work, {}))
+    print(*notes, chart.redraw(), sep="\n")
 
 
 def _unpacked(path: Path, folder: Path) -> Path | None:
@@ -146,7 +170,7 @@ def _ceilings(
         return Measurement(1, json.loads(subprocess.check_output([program]))[key] / each)
 
     return {
-        ("loopback", ""): partial(measure, *_CEILINGS["loopback"]),
+        ("loopback", "matmul"): partial(measure, *_CEILINGS["loopback"]),
         ("AES", "garble"): partial(measure, *_CEILINGS["AES"]),
     }
 
@@ -158,7 +182,7 @@ def _ours(*arguments: str) -> tuple[Measurement, str]:
 
 
 def _compare(
-    rows: list[Row],
+    rows: dict[str, Row],
     rivals: dict[tuple[str, str], Callable[[], Measurement]],
     aes: Path | None,
     passes: int,
@@ -166,18 +190,20 @@ def _compare(
     runs: dict[tuple[str, str], list[Measurement]] = defaultdict(list)
     kernel = ""
     for number in range(passes):
-        for row in rows:
+        # Rows that show one run in two ways share it.
+        ours, theirs_once = cache(_ours), cache(lambda rival: rival())
+        for row in rows.values():
             print(f"pass {number + 1} of {passes}: {row.title}", file=sys.stderr)
-            measured, kernel = _ours(*row.arguments, *[f"--circuit={aes}"] * bool(aes))
+            measured, kernel = ours(*row.arguments, *[f"--circuit={aes}"] * bool(aes))
             runs[row.title, ""].append(measured)
             for name in row.rivals:
                 if rival := rivals.get((name, row.peer_work)):
-                    runs[row.title, name].append(rival())
+                    runs[row.title, name].append(theirs_once(rival))
     if not rows:
         return
     print(f"Kernel {kernel}; medians of {passes} passes.\n")
     print("| Work | Hushgate | Beside | Its figure | Ratio (range) | Aim |\n" + "|---" * 6 + "|")
-    for row in rows:
+    for work, row in rows.items():
         own = runs[row.title, ""]
         for name, aim in row.rivals.items():
             theirs = runs[row.title, name]
@@ -187,6 +213,7 @@ def _compare(
             ]:
                 spread = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
                 cells += [_figure(row, theirs), spread]
+                chart.note(work, name, *(median(r.seconds for r in side) for side in (own, theirs)))
             print(
                 "|", " | ".join([*cells, *["not measured"] * (5 - len(cells)), f"{aim:.3g}"]), "|"
             )

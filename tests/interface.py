@@ -1,4 +1,4 @@
-"""Lists the public names and flags, one promise a line. Run it to rewrite `samples/interface.txt`."""
+"""Lists the public names and flags, one promise a line. Run it to rewrite the snapshot."""
 
 import ast
 import dataclasses
