@@ -140,3 +140,8 @@ def test_just_inside_a_limit_the_result_is_right(name):
 def test_too_many_or_too_few_parties_start_no_process(count):
     with pytest.raises(InputError, match="2 to 32 parties"):
         hushgate.run_local(lambda s: None, [{}] * count)
+
+
+def test_sets_that_the_memory_cannot_hold_are_an_error():
+    with pytest.raises(InputError, match="out of memory: sets of this size take 8192 MiB"):
+        run(lambda s: apps.psi(s, [1], pad_to=1 << 26))

@@ -191,3 +191,10 @@ fn working_memory_follows_the_live_wires() {
     assert!(product.netlist().wires() > 8000);
     assert!(product.tape().slots() < 320, "{}", product.tape().slots());
 }
+
+#[test]
+fn the_widest_multiply_add_by_a_bit_is_built_in_linear_work() {
+    let terms = [65_536, 1, 65_536].map(|bits| Term::Secret(IntType::unsigned(bits))).into();
+    let operation = Operation::Apply { op: Op::MultiplyAdd, terms, bits: 65_536 };
+    assert!(Circuit::from(operation.lower(Goal::Ands)).tape().and_gates() < 2 * 65_536);
+}

@@ -41,6 +41,7 @@ pub fn match_in_bins(
     payloads: &[u8],
     payload_bytes: &[usize],
 ) -> Result<Binned> {
+    sets.check_room()?;
     let bins = cuckoo::bins_for(sets.size(leader));
     let tag_bits = (STATISTICAL_BITS + bins.next_power_of_two().ilog2()) as usize;
     let layout = |party: usize| Layout { bins, tag_bits, payload_bytes: payload_bytes[party] };

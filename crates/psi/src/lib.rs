@@ -18,11 +18,14 @@ mod tests;
 
 pub use bins::{Binned, NO_KEY, match_in_bins};
 use hushgate_crypto::{Block, Kernel};
-use hushgate_net::{Mesh, Result};
+use hushgate_net::{Error, Mesh, Result};
 
 /// A wrong result, or a seed that shows anything of the keys, has a probability of two to the minus
 /// this.
 const STATISTICAL_BITS: u32 = 40;
+
+/// About what a run takes for each key of the largest set.
+const KEY_BYTES: usize = 128;
 
 /// One party's view of the sets.
 #[derive(Clone, Copy)]
@@ -39,6 +42,21 @@ impl Sets<'_> {
     /// An empty set counts as one random key, which spares every protocol a special case.
     fn size(&self, party: usize) -> usize {
         self.sizes[party].max(1)
+    }
+
+    /// Fails if the system would refuse the memory as one block. Its many parts cannot fail cleanly.
+    fn check_room(&self) -> Result<()> {
+        let bytes = self.sizes.iter().max().map_or(0, |size| size.saturating_mul(KEY_BYTES));
+        let mut room = Vec::<u8>::new();
+        let outcome = room.try_reserve_exact(bytes);
+        // The compiler may assume that an allocation which nothing sees succeeds.
+        std::hint::black_box(room);
+        outcome.map_err(|_| {
+            Error::Input(format!(
+                "out of memory: sets of this size take {} MiB; `cluster psi` works in shards",
+                bytes >> 20
+            ))
+        })
     }
 
     fn padded(&self, party: usize) -> blocks::Blocks {
@@ -58,6 +76,7 @@ pub fn intersect(
     checked: bool,
 ) -> Result<Option<Vec<bool>>> {
     assert!(!checked || mesh.parties() == 2, "only two parties can be checked");
+    sets.check_room()?;
     // The receiver sends twice the bytes for each key. But a cheater must not pick its role.
     let cost = |party: &usize| (if checked { 0 } else { sets.sizes[*party] }, *party);
     let receiver = to.iter().copied().min_by_key(cost).expect("there is a recipient");

@@ -123,7 +123,9 @@ fn plans(z: &Bounded, x: &Bounded, y: &Bounded, width: usize) -> Vec<Plan> {
         plans.push(Plan::Triangle);
     } else if try_rows {
         for swap in [false, true] {
-            plans.push(Plan::Rows { swap, z_first: true });
+            // Swapped rows would each be as wide as `z`, which squares the cost.
+            let is_hopeless = swap && is_lopsided && z.width() > ROWS_UP_TO.max(4 * short);
+            plans.extend((!is_hopeless).then_some(Plan::Rows { swap, z_first: true }));
             plans.extend((!z.is_zero()).then_some(Plan::Rows { swap, z_first: false }));
         }
     }
