@@ -19,8 +19,8 @@ import numpy as np
 import inference
 import services
 from hushgate import nn, serve
-from hushgate.cli.psi import party
-from hushgate.cli.psi.request import Reading
+from hushgate._cli.psi import party
+from hushgate._cli.psi.request import Reading
 
 _FAR, _NEAR = "200mbit,40ms", "10gbit,0.6ms"
 #: The terms of a dot product that has just over a million ANDs.

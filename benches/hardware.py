@@ -11,7 +11,7 @@ import numpy as np
 
 import hushgate
 from hushgate import Circuit
-from hushgate.hw.report import run_on
+from hushgate.hw._report import run_on
 
 _ROOT = Path(__file__).resolve().parents[1]
 _AES = _ROOT.parent / "shared/data/bristol/aes_128.txt.xz"

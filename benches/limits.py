@@ -8,7 +8,7 @@ Every run's result is checked. A process's start counts in the memory, but not i
 import resource
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -29,10 +29,10 @@ class Job(NamedTuple):
     parties: int | None = 2
 
 
-def main() -> None:
+def report(names: Sequence[str] = ()) -> None:
     """Prints a Markdown table."""
     print("| Job | Sizes | CPU time | Growth | Peak memory |\n" + "|---" * 5 + "|")
-    for name in sys.argv[1:] or JOBS:
+    for name in names or JOBS:
         job = JOBS[name]
         (seconds, peak), (more_seconds, more_peak) = (_measure(job, size) for size in job.sizes)
         print(
@@ -163,4 +163,4 @@ JOBS = {
 }
 
 if __name__ == "__main__":
-    main()
+    report(sys.argv[1:])

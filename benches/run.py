@@ -26,6 +26,7 @@ import crashes
 import hardware
 import inference
 import learning
+import limits
 import load
 import matching
 import mixed
@@ -107,6 +108,7 @@ REPORTS: dict[str, Callable[..., None]] = {
     "ahead": ahead.report,
     "quantisation": quantisation.report,
     "training": training.report,
+    "limits": lambda passes: limits.report(),
     "cluster": lambda passes: cluster.report(),
 }
 

@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from hushgate._cli.main import hushgate
 from hushgate._local import pickling, supervisor
 from hushgate._task import Outcome
-from hushgate.cli.main import hushgate
 from serving import site  # noqa: F401
 from support import SHARED, Commands, run
 

@@ -11,7 +11,7 @@ import click
 
 import hushgate
 from hushgate import _options
-from hushgate.cli.main import hushgate as command_line
+from hushgate._cli.main import hushgate as command_line
 
 SNAPSHOT = Path(__file__).parent / "samples/interface.txt"
 # Their constructors are internal.

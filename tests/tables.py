@@ -8,9 +8,9 @@ from collections import defaultdict
 import numpy as np
 
 import hushgate
-from hushgate.array import dtypes
-from hushgate.array.dispatch import TABLE, name_of
-from hushgate.array.tracing import trace
+from hushgate._array import dtypes
+from hushgate._array.dispatch import TABLE, name_of
+from hushgate._array.tracing import trace
 from support import ROOT, and_gates
 
 KINDS = {

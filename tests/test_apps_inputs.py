@@ -8,10 +8,10 @@ import pytest
 from click import UsageError
 
 from hushgate import InputError, MismatchError, PeerError, apps
+from hushgate._cli.psi import party
+from hushgate._cli.psi.request import Reading, Request
 from hushgate.apps import _sets
 from hushgate.apps._choices import agree_and_tell
-from hushgate.cli.psi import party
-from hushgate.cli.psi.request import Reading, Request
 from support import attempt, run
 
 PEOPLE = "id,city\n1,Oslo\n2,Rome\n"

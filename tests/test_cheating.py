@@ -9,10 +9,10 @@ import pytest
 
 import hushgate
 from hushgate import MismatchError, PeerError
+from hushgate._array import shuffling
+from hushgate._array.storage import annotate
 from hushgate._circuit import Circuit
-from hushgate.array import shuffling
-from hushgate.array.storage import annotate
-from hushgate.cli import eval as evaluation
+from hushgate._cli import eval as evaluation
 from support import attempt, relay, run
 
 SWALLOWS = """

@@ -18,11 +18,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from hushgate import InputError
+from hushgate._cli.cluster import psi_party
+from hushgate._cli.cluster import text as blocks
+from hushgate._cli.psi import parquet, party, source, text
+from hushgate._cli.psi.request import Reading, Request
 from hushgate.apps._keys import Keys
-from hushgate.cli.cluster import psi_party
-from hushgate.cli.cluster import text as blocks
-from hushgate.cli.psi import parquet, party, source, text
-from hushgate.cli.psi.request import Reading, Request
 from hushgate.cluster import _keyset, _spill
 from hushgate.cluster._keyset import AMOUNT, ENTRY, KEY, NO_ENTRY, Batch, KeySet, batches_of
 from hushgate.cluster._partition import capacity, deal

@@ -5,7 +5,7 @@ import pytest
 import ghdl
 import icarus
 from hushgate import Circuit, InputError
-from hushgate.hdl.ghdl_netlist import to_verilog
+from hushgate._hdl.ghdl_netlist import to_verilog
 
 HEAD = "library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;\n"
 

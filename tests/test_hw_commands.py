@@ -11,9 +11,10 @@ import pytest
 from click.testing import CliRunner
 
 from hushgate import Circuit, InputError, run_local
+from hushgate._cli.main import hushgate as group
 from hushgate._files import replacing
-from hushgate.cli.main import hushgate as group
-from hushgate.hw import area, bitstream
+from hushgate.hw import _area as area
+from hushgate.hw import _bitstream as bitstream
 from support import ROOT
 
 XOR_CYCLES, AND_CYCLES = 2, 14
@@ -109,7 +110,7 @@ def test_a_report_accounts_for_the_cycles():
 
 def test_a_report_from_a_board_has_no_cycles(monkeypatch):
     usage = {"and_gates": 5, "cycles": 0, "gates": 9, "hazard_stalls": 0}
-    monkeypatch.setattr("hushgate.hw.report.measure", lambda *arguments: usage)
+    monkeypatch.setattr("hushgate.hw._report.measure", lambda *arguments: usage)
     found = json.loads(here("report", "product", "--device=1:/dev/spidev0.0", "--json"))
     assert list(found) == ["role", "figures", "and_gates", "gates"]
     assert "counts no cycles" in found["figures"]

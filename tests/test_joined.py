@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hushgate
-from hushgate.array import runs
+from hushgate._array import runs
 from support import and_gates, assert_same, check, compute, run
 
 

@@ -157,12 +157,12 @@ def test_plain_warns_of_overflow(function):
     ],
 )
 def test_fixed_point_steps_fit_a_ring_of_48_bits(function, monkeypatch):
-    widths, wrap = [], hushgate.array.steps.wrap
+    widths, wrap = [], hushgate._array.steps.wrap
 
     def watch(engine, secret, ty, shape):
-        widths.append(hushgate.array.dtypes.holding(*secret.bounds).bits)
+        widths.append(hushgate._array.dtypes.holding(*secret.bounds).bits)
         return wrap(engine, secret, ty, shape)
 
-    monkeypatch.setattr(hushgate.array.steps, "wrap", watch)
+    monkeypatch.setattr(hushgate._array.steps, "wrap", watch)
     compute(function, np.ones((8, 8)), dtypes=["fixed32.16"])
     assert 32 <= max(widths) <= 48

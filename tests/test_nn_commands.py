@@ -13,9 +13,9 @@ from PIL import Image
 
 import hushgate
 from hushgate import nn
+from hushgate._cli import infer, predictions
+from hushgate._cli.main import hushgate as group
 from hushgate.apps._choices import agree, exchange
-from hushgate.cli import infer, predictions
-from hushgate.cli.main import hushgate as group
 from support import attempt
 from tiny_models import linear
 

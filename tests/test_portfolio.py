@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hushgate import InputError, apps
+from hushgate._cli.portfolio import read_covariance, read_weights
 from hushgate.apps._choices import agree, exchange
-from hushgate.cli.portfolio import read_covariance, read_weights
 from support import attempt, run
 
 

@@ -22,11 +22,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hushgate import InputError, MismatchError, _core
+from hushgate._cli.psi import builds, command, party, source, target
+from hushgate._cli.psi.request import Reading
 from hushgate._local import supervisor
 from hushgate._task import Outcome
 from hushgate.apps._keys import Keys
-from hushgate.cli.psi import builds, command, party, source, target
-from hushgate.cli.psi.request import Reading
 from support import free_port, run
 
 VCF_COLUMNS = "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
@@ -616,7 +616,7 @@ def test_parquet_whose_text_is_not_utf8_is_damaged(parquet, word):
 
 
 def test_parquet_keeps_its_types_or_becomes_text(parquet, monkeypatch):
-    monkeypatch.setattr("hushgate.cli.psi.parquet._BATCH_ROWS", 2)
+    monkeypatch.setattr("hushgate._cli.psi.parquet._BATCH_ROWS", 2)
     due = [Decimal("0.10"), Decimal("5.00"), None, Decimal("-2.25"), Decimal("1.00")]
     data = parquet(id=[7, 8, None, 2**62, 7], note=["=1", "b", "c", None, "x,y"], due=due)
     files = write("a", data), write("b", f"id\n7\n{2**62}\n")
@@ -646,7 +646,7 @@ def test_parquet_keys_are_text(parquet):
 
 
 def test_a_missing_extra_is_one_line(monkeypatch):
-    monkeypatch.delitem(sys.modules, "hushgate.cli.psi.parquet", raising=False)
+    monkeypatch.delitem(sys.modules, "hushgate._cli.psi.parquet", raising=False)
     for name in ("pyarrow", "backports.zstd", "compression.zstd"):
         monkeypatch.setitem(sys.modules, name, None)
     for content, extra in [(b"PAR1\0", "parquet"), (b"\x28\xb5\x2f\xfd", "zstd")]:

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from hushgate import InputError, MismatchError, apps
+from hushgate._cli.recommend import read_catalogue, read_ratings
 from hushgate.apps import _factorisation
 from hushgate.apps._choices import exchange
 from hushgate.apps.recommend import _best, tabulate
-from hushgate.cli.recommend import read_catalogue, read_ratings
 from support import attempt, compute, run
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hushgate import InputError, MismatchError, PeerError, apps
+from hushgate._cli.ridge import read_columns
 from hushgate.apps._choices import agree, exchange
-from hushgate.cli.ridge import read_columns
 from support import attempt, run
 
 

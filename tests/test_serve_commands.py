@@ -10,7 +10,7 @@ import pytest
 import hushgate
 import tiny_models
 from hushgate import InputError
-from hushgate.cli.serve import _recorder
+from hushgate._cli.serve import _recorder
 from serving import DOT, WEIGHTS, dot_in_clear, listening
 
 VCF = "##fileformat=VCFv4.2\n##reference={}\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
@@ -102,8 +102,8 @@ def test_a_server_answers_each_kind_and_ends_on_sigterm(site, cli, files, on_thr
     ],
 )
 def test_a_bad_call_opens_no_port(files, on_threads, monkeypatch, arguments, words):
-    monkeypatch.setattr("hushgate.cli.daemon.log_to_standard_error", lambda: None)
-    monkeypatch.setattr("hushgate.cli.daemon.Signals", lambda: None)
+    monkeypatch.setattr("hushgate._cli.daemon.log_to_standard_error", lambda: None)
+    monkeypatch.setattr("hushgate._cli.daemon.Signals", lambda: None)
     with pytest.raises(InputError, match=words):
         on_threads(
             "serve", *arguments, "--listen", "127.0.0.1:0", "--identity", "server", "--anyone"

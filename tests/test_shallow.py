@@ -5,8 +5,8 @@ import pytest
 
 import hushgate
 from hushgate import library
-from hushgate.array import dtypes
-from hushgate.array.tracing import trace
+from hushgate._array import dtypes
+from hushgate._array.tracing import trace
 from support import assert_same, check, compute, run
 
 RUNNING = [np.add, np.multiply, np.minimum, np.maximum, np.bitwise_xor, np.logical_or]

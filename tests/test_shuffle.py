@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import hushgate
-from hushgate.array import shuffling
+from hushgate._array import shuffling
 from support import QUICK_PROTOCOLS, compute, run
 
 

@@ -7,7 +7,7 @@ import warnings
 import pytest
 
 import hushgate
-from hushgate.cli.tinygarble import first, ports, second
+from hushgate._cli.tinygarble import first, ports, second
 from support import SHARED, attempt, free_port
 
 VECTORS = SHARED / "tinygarble" / "vectors.json"

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from hushgate import InputError
-from hushgate.cli import cells, tables
-from hushgate.cli.values import parse_value, split_column
+from hushgate._values import cells, tables
+from hushgate._values.parsing import parse_value, split_column
 
 WINE = Path(__file__).parents[2] / "shared" / "data" / "tables" / "winequality-red.csv"
 ODD = 2**53 + 1  # The first integer that float64 cannot hold.

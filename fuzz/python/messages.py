@@ -10,7 +10,7 @@ import numpy as np
 from changes import changed_json
 
 import hushgate
-from hushgate.cli.tinygarble import second
+from hushgate._cli.tinygarble import second
 from hushgate.cluster._ports import Ports
 from hushgate.nn._architecture import Preprocessing
 from hushgate.serve._embassy import parcels

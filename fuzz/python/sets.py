@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 from changes import changed_table
 
 from hushgate import InputError
-from hushgate.cli.cluster import psi_party, text
-from hushgate.cli.psi import party, source
-from hushgate.cli.psi.request import Reading, Request
+from hushgate._cli.cluster import psi_party, text
+from hushgate._cli.psi import party, source
+from hushgate._cli.psi.request import Reading, Request
 
 NAMES = ["x.csv", "x.txt", "x.tsv", "x.vcf"]
 READINGS = [

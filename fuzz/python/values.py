@@ -9,8 +9,8 @@ import numpy as np
 from changes import changed_table
 
 from hushgate import InputError
-from hushgate.cli.tinygarble.values import read_value
-from hushgate.cli.values import parse_value
+from hushgate._cli.tinygarble.values import read_value
+from hushgate._values.parsing import parse_value
 
 TARGETS = ["x.csv", "x.csv:pay", "x.csv:2", "x.txt", "x.json", "x.npy", "x.hex", ""]
 TABLES = [

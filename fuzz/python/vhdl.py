@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hushgate import InputError
-from hushgate.hdl.ghdl_netlist import to_verilog
+from hushgate._hdl.ghdl_netlist import to_verilog
 
 DESIGN = """library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;
 entity top is port (clk, e: in std_logic; a, b: in signed(3 downto 0); o: out signed(3 downto 0));

@@ -11,17 +11,17 @@ from hushgate._errors import CheatingError, Error, InputError, MismatchError, Pe
 
 if TYPE_CHECKING:
     from hushgate import apps, cluster, hw, library, nn, serve
+    from hushgate._array.arithmetic import isqrt
+    from hushgate._array.layers import clustered_matmul, conv2d, sign_matmul
+    from hushgate._array.order import top_k
+    from hushgate._array.secret import SecretArray
+    from hushgate._array.shuffling import shuffle
     from hushgate._circuit import Circuit
     from hushgate._local import run_local
     from hushgate._meet import Listener, connect, listen
     from hushgate._running import RunningCircuit
     from hushgate._session import Session
     from hushgate._stats import Stats
-    from hushgate.array.arithmetic import isqrt
-    from hushgate.array.layers import clustered_matmul, conv2d, sign_matmul
-    from hushgate.array.order import top_k
-    from hushgate.array.secret import SecretArray
-    from hushgate.array.shuffling import shuffle
 
 __all__ = [
     "CheatingError",
@@ -58,18 +58,18 @@ _HOMES = {
     "Circuit": "_circuit",
     "Listener": "_meet",
     "RunningCircuit": "_running",
-    "SecretArray": "array.secret",
+    "SecretArray": "_array.secret",
     "Session": "_session",
     "Stats": "_stats",
-    "clustered_matmul": "array.layers",
+    "clustered_matmul": "_array.layers",
     "connect": "_meet",
-    "conv2d": "array.layers",
-    "isqrt": "array.arithmetic",
+    "conv2d": "_array.layers",
+    "isqrt": "_array.arithmetic",
     "listen": "_meet",
     "run_local": "_local",
-    "shuffle": "array.shuffling",
-    "sign_matmul": "array.layers",
-    "top_k": "array.order",
+    "shuffle": "_array.shuffling",
+    "sign_matmul": "_array.layers",
+    "top_k": "_array.order",
 }
 
 if not TYPE_CHECKING:

@@ -1,3 +1,3 @@
-from hushgate.cli.main import main
+from hushgate._cli.main import main
 
 main()

@@ -9,10 +9,10 @@ from hushgate import _core
 from hushgate._errors import InputError
 
 if TYPE_CHECKING:
+    from hushgate._array.tracing import Signature
+    from hushgate._hdl.request import Paths
     from hushgate._meet import Path
     from hushgate._running import RunningCircuit
-    from hushgate.array.tracing import Signature
-    from hushgate.hdl.request import Paths
 
 
 class Circuit:
@@ -37,7 +37,7 @@ class Circuit:
         holds the bits of a whole array, with the first element lowest. This object is called with
         arrays of those types; a saved file keeps only the ports' names and widths.
         """
-        from hushgate.array import tracing
+        from hushgate._array import tracing
 
         traced = tracing.trace_by_name(function, types)
         return cls(traced.netlist, traced.signature)
@@ -55,7 +55,7 @@ class Circuit:
     ) -> "Circuit":
         """Synthesises Verilog, SystemVerilog or VHDL for few AND gates, or with `goal="depth"`
         for few layers of them. The clock is not a port. It needs the `hdl` extra."""
-        from hushgate.hdl import request, synthesize
+        from hushgate._hdl import request, synthesize
 
         return cls(synthesize(request.checked(files, top, parameters, includes, defines, goal)))
 
@@ -104,7 +104,7 @@ class Circuit:
         The arguments are held for `cycles` clock cycles, and the outputs are those of the last.
         One output comes back alone, several as a dict.
         """
-        from hushgate.array import netlists
+        from hushgate._array import netlists
 
         if not isinstance(cycles, numbers.Integral) or cycles < 1:
             raise InputError("cycles is a whole number, from 1")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from hushgate import _core
+from hushgate._array import clear, dtypes, netlists, steps
+from hushgate._array.clear import Shape
+from hushgate._array.secret import SecretArray
+from hushgate._array.storage import Operand, annotate, checked_size
+from hushgate._array.values import Public, Value
 from hushgate._errors import InputError
-from hushgate.array import clear, dtypes, netlists, steps
-from hushgate.array.clear import Shape
-from hushgate.array.secret import SecretArray
-from hushgate.array.storage import Operand, annotate, checked_size
-from hushgate.array.values import Public, Value
 
 
 class RunningCircuit:

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from hushgate import _core
+from hushgate._array import clear, dtypes, steps
+from hushgate._array.clear import Shape
+from hushgate._array.dtypes import DType
+from hushgate._array.secret import SecretArray
+from hushgate._array.storage import MAX_ARRAY_BITS, annotate, checked_size
 from hushgate._caller import user_line, warn
 from hushgate._errors import CheatingError, InputError, MismatchError, PeerError
 from hushgate._stats import Stats
-from hushgate.array import clear, dtypes, steps
-from hushgate.array.clear import Shape
-from hushgate.array.dtypes import DType
-from hushgate.array.secret import SecretArray
-from hushgate.array.storage import MAX_ARRAY_BITS, annotate, checked_size
 
 MAX_DIMENSIONS = 32
 _HOW_TO_GIVE = "give -i NAME=VALUE, or with --local or `cost` -i PARTY:NAME=VALUE"

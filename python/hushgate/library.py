@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from hushgate import _core
+from hushgate._array import clear, dtypes, netlists, steps
+from hushgate._array.arithmetic import isqrt
+from hushgate._array.dtypes import BIT, EXACT, INT64, UINT8
+from hushgate._array.secret import SecretArray
 from hushgate._errors import InputError
-from hushgate.array import clear, dtypes, netlists, steps
-from hushgate.array.arithmetic import isqrt
-from hushgate.array.dtypes import BIT, EXACT, INT64, UINT8
-from hushgate.array.secret import SecretArray
 
 __all__ = ["aes128", "hamming", "sha256"]
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hushgate._array.storage import annotate
 from hushgate._session import Session
 from hushgate.apps import _sets
 from hushgate.apps._sets import Bytes, OwnSet, Slots, arranged, as_strings, input_bytes, is_fewer
-from hushgate.array.storage import annotate
 
 # A bin costs about so many times more if its payload comes from a peer of the leader.
 _COST_OF_A_PAYLOAD = 6

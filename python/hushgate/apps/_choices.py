@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from hushgate._array.storage import annotate
 from hushgate._errors import InputError, MismatchError
 from hushgate._session import Session
-from hushgate.array.storage import annotate
 
 _MAX_CHOICES_BYTES = 60_000
 _SHOWN = 120

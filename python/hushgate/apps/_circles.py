@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array.arithmetic import isqrt
 from hushgate._circuit import Circuit
-from hushgate.array.arithmetic import isqrt
 
 # Gates grow with the square of a distance's bits, but only in step with a coordinate's.
 DISTANCE_BITS, COORDINATE_BITS = 26, 36

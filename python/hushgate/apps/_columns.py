@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hushgate._array import clear, dtypes, steps
+from hushgate._array.clear import Array
+from hushgate._array.dtypes import MAX_BITS, DType
 from hushgate._caller import warn
 from hushgate._errors import InputError
 from hushgate._session import MAX_DIMENSIONS, Session
 from hushgate.apps._choices import exchange
 from hushgate.apps._keys import Keys
 from hushgate.apps._sets import Bytes
-from hushgate.array import clear, dtypes, steps
-from hushgate.array.clear import Array
-from hushgate.array.dtypes import MAX_BITS, DType
 
 DUPLICATES = ("refuse", "first", "last", "sum")
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hushgate._array import dtypes
 from hushgate._caller import warn
 from hushgate._errors import InputError, MismatchError
 from hushgate._session import Session
 from hushgate.apps._choices import agree_and_tell, exchange
 from hushgate.apps._keys import Keys, canonical
-from hushgate.array import dtypes
 
 METHODS = ("auto", "sort", "bitwise")
 MAX_KEYS = 1 << 26

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array import clear
+from hushgate._array.clear import Array
 from hushgate._errors import InputError
-from hushgate.array import clear
-from hushgate.array.clear import Array
 
 
 def whole_option(value: Any, name: str, least: int, most: int) -> int:

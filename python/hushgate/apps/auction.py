@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array.order import top_k
 from hushgate._errors import InputError
 from hushgate._session import Session
 from hushgate.apps._choices import agree
-from hushgate.array.order import top_k
 
 # One scale for every auction, since one that suited the bids would tell of them. It holds any
 # 64-bit integer, and every digit of a float from 0.01 up.

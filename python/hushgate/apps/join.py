@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array import shuffling
+from hushgate._array.storage import MAX_ARRAY_BITS
 from hushgate._errors import InputError
 from hushgate._session import Session
 from hushgate.apps import _columns, _matching
 from hushgate.apps._sets import OwnSet
-from hushgate.array import shuffling
-from hushgate.array.storage import MAX_ARRAY_BITS
 
 
 def join(

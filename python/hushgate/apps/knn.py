@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array import clear, dtypes
+from hushgate._array.order import top_k
 from hushgate._caller import warn
 from hushgate._errors import InputError, MismatchError
 from hushgate._session import Session
 from hushgate.apps._choices import agree, exchange
 from hushgate.apps._units import given_numbers, to_units, whole_option
-from hushgate.array import clear, dtypes
-from hushgate.array.order import top_k
 from hushgate.library import hamming
 
 _ASKER = 1

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array.order import top_k
 from hushgate._caller import warn
 from hushgate._errors import InputError
 from hushgate._session import Session
 from hushgate.apps._choices import agree, exchange
 from hushgate.apps._factorisation import ONE, factorise, to_units
 from hushgate.apps._numbers import as_numbers
-from hushgate.array.order import top_k
 
 # Of one party: its users times the items.
 MAX_CELLS = 100_000_000

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hushgate._array.clear import Array
 from hushgate._caller import warn
 from hushgate._errors import InputError
 from hushgate._session import Session
 from hushgate.apps._choices import agree
-from hushgate.array.clear import Array
 from hushgate.cluster._cluster import check_session, opened, positive
 from hushgate.cluster._job import MAX_SHARDS, Job, check_count
 

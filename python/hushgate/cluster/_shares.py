@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hushgate._array import dtypes
+from hushgate._array.dtypes import DType
+from hushgate._array.secret import SecretArray
 from hushgate._errors import InputError
 from hushgate._session import Session
-from hushgate.array import dtypes
-from hushgate.array.dtypes import DType
-from hushgate.array.secret import SecretArray
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from hushgate import _core
+from hushgate._array import dtypes, netlists, steps
+from hushgate._array.secret import SecretArray
 from hushgate._errors import InputError
-from hushgate.array import dtypes, netlists, steps
-from hushgate.array.secret import SecretArray
 
 _WIDTHS = (8, 16, 32)
 # A core works on this many results at once, and one netlist takes this many bits of each factor.

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array.clear import Array, Shape
 from hushgate._caller import warn
 from hushgate._errors import InputError
-from hushgate.array.clear import Array, Shape
 from hushgate.nn._program import Program
 
 MAX_JSON_BYTES = 32 << 20

@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from hushgate._array.clear import Array
 from hushgate._errors import InputError
-from hushgate.array.clear import Array
 from hushgate.nn._graph import Graph, Node
 from hushgate.nn._simulation import convolve
 

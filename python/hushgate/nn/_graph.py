@@ -34,7 +34,7 @@ Pools and resizing are separable, so they are a `pool_max`, `blend` or `take` fo
 from dataclasses import dataclass, field
 from typing import Any
 
-from hushgate.array.clear import Shape
+from hushgate._array.clear import Shape
 
 
 @dataclass

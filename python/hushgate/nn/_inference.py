@@ -8,12 +8,12 @@ from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
+from hushgate._array.clear import Array
+from hushgate._array.secret import SecretArray
+from hushgate._array.storage import annotate
 from hushgate._errors import InputError, MismatchError
 from hushgate._session import Session
 from hushgate.apps._choices import agree, exchange
-from hushgate.array.clear import Array
-from hushgate.array.secret import SecretArray
-from hushgate.array.storage import annotate
 from hushgate.nn._architecture import MAX_JSON_BYTES, MAX_SAMPLES, Architecture
 from hushgate.nn._model import Model, check_output, output_step
 from hushgate.nn._offline import CLIENT, OWNER, Prepared

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
+from hushgate._array.clear import Array, Shape
 from hushgate._errors import InputError
 from hushgate._files import replacing
-from hushgate.array.clear import Array, Shape
 from hushgate.nn._architecture import MAX_JSON_BYTES, Architecture
 from hushgate.nn._samples import from_files
 from hushgate.nn._secret_steps import type_of

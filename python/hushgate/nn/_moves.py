@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._program import Program, Step
 
 MOVES = frozenset(["reshape", "transpose", "take", "pad", "concatenate"])

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array import steps
+from hushgate._array.clear import Shape
+from hushgate._array.dtypes import DType
+from hushgate._array.secret import SecretArray
 from hushgate._session import Session
-from hushgate.array import steps
-from hushgate.array.clear import Shape
-from hushgate.array.dtypes import DType
-from hushgate.array.secret import SecretArray
 from hushgate.nn._simulation import wrapped
 
 OWNER, CLIENT = 0, 1

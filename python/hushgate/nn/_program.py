@@ -35,8 +35,8 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array.clear import Shape
 from hushgate._errors import InputError
-from hushgate.array.clear import Shape
 from hushgate.nn._shapes import MAX_BITS, Flaw, footprint, result_shape
 
 MAX_STEPS = 50_000

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array import dtypes, layers, steps
+from hushgate._array.dtypes import BOOL, INT64, DType
+from hushgate._array.secret import SecretArray
 from hushgate._session import Session
-from hushgate.array import dtypes, layers, steps
-from hushgate.array.dtypes import BOOL, INT64, DType
-from hushgate.array.secret import SecretArray
 from hushgate.nn._moves import MOVES, aligned, constant, move
 from hushgate.nn._program import Program, Step
 

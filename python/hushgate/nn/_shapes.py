@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hushgate.array.clear import Shape
+from hushgate._array.clear import Shape
 
 if TYPE_CHECKING:
     from hushgate.nn._program import Step

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._moves import MOVES, aligned, constant, move
 from hushgate.nn._program import Program, Step
 

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hushgate import _programs, _task
+from hushgate._array import netlists
 from hushgate._circuit import Circuit
 from hushgate._errors import InputError
 from hushgate._meet import Path
 from hushgate._session import Session
-from hushgate.array import netlists
 from hushgate.serve._menu import CLIENT, SERVER
 
 if TYPE_CHECKING:

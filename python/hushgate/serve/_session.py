@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from hushgate import _core
+from hushgate._array import clear
+from hushgate._array.secret import SecretArray
 from hushgate._errors import InputError, MismatchError
 from hushgate._session import Session
 from hushgate._stats import Stats
-from hushgate.array import clear
-from hushgate.array.secret import SecretArray
 from hushgate.serve._menu import CLIENT, SERVER, key_bytes
 
 _COUNTS = ("and_gates", "bytes_sent", "bytes_received", "rounds", "seconds")

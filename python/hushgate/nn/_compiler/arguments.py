@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array.clear import Array
 from hushgate._errors import InputError
-from hushgate.array.clear import Array
 from hushgate.nn._architecture import Preprocessing
 from hushgate.nn._compiler.head import Head
 from hushgate.nn._compiler.settings import MOST_BITS, MOST_CLUSTERS, Wishes

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._compiler import bounds, filters, sums
 from hushgate.nn._compiler.builder import Builder, Fixed
 from hushgate.nn._compiler.settings import Setting

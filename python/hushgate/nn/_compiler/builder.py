@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array.clear import Array, Shape
 from hushgate._errors import InputError
-from hushgate.array.clear import Array, Shape
 from hushgate.nn._compiler import bounds
 from hushgate.nn._compiler.bounds import Bounds
 from hushgate.nn._program import MAX_BITS, Program

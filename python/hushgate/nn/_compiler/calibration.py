@@ -5,8 +5,8 @@ from math import prod
 
 import numpy as np
 
+from hushgate._array.clear import Array
 from hushgate._errors import InputError
-from hushgate.array.clear import Array
 from hushgate.nn._architecture import Preprocessing
 from hushgate.nn._floats import evaluate
 from hushgate.nn._graph import Graph

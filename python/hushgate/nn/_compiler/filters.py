@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._compiler.builder import fraction_for
 from hushgate.nn._graph import Node
 

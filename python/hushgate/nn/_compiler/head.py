@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hushgate.array.clear import Array, Shape
+from hushgate._array.clear import Array, Shape
 from hushgate.nn._graph import Graph
 
 _SOFTMAXES = ("softmax", "log_softmax")

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array.clear import Array
 from hushgate._errors import InputError
-from hushgate.array.clear import Array
 from hushgate.nn._architecture import Architecture, Preprocessing
 from hushgate.nn._compiler import binary, filters, functions, sums
 from hushgate.nn._compiler.builder import Accumulator, Builder, Fixed, fraction_for, public_factors

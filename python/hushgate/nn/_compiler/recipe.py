@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._architecture import Preprocessing
 from hushgate.nn._compiler.calibration import Seen
 from hushgate.nn._compiler.head import Head

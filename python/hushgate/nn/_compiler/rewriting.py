@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hushgate.array.clear import Array, Shape
+from hushgate._array.clear import Array, Shape
 from hushgate.nn._compiler.calibration import Seen
 from hushgate.nn._compiler.filters import filters_of, is_binary
 from hushgate.nn._compiler.settings import LINEAR, readers

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._compiler.bounds import of_width
 from hushgate.nn._compiler.head import Head
 from hushgate.nn._compiler.lowering import Lowered

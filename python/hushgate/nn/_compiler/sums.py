@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._compiler import filters
 from hushgate.nn._compiler.builder import Accumulator, Builder, Fixed, fraction_for
 from hushgate.nn._compiler.settings import Setting

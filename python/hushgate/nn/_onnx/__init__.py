@@ -6,8 +6,8 @@ import sys
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from hushgate._array.clear import Shape
 from hushgate._errors import InputError
-from hushgate.array.clear import Shape
 from hushgate.nn._graph import Graph
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hushgate.array.clear import Array, Shape
+from hushgate._array.clear import Array, Shape
 from hushgate.nn._graph import Node
 from hushgate.nn._program import MAX_ACTIVATIONS, MAX_STEPS, MAX_TENSOR, MAX_WEIGHTS
 

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper, shape_inference
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._onnx._builder import Budget, require
 
 FOLDABLE = frozenset(

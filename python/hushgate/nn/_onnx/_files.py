@@ -10,8 +10,8 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 from onnx import TensorProto, helper, numpy_helper
 
+from hushgate._array.clear import Array
 from hushgate._errors import InputError
-from hushgate.array.clear import Array
 from hushgate.nn._model import MAGIC
 from hushgate.nn._onnx._builder import Budget, Flaw, require
 

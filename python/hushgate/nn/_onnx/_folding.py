@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hushgate.array.clear import Array, Shape
+from hushgate._array.clear import Array, Shape
 from hushgate.nn._graph import Node
 from hushgate.nn._onnx._layout import leading_to
 

@@ -12,8 +12,8 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from hushgate._array.clear import Shape
 from hushgate._errors import InputError
-from hushgate.array.clear import Shape
 from hushgate.nn._graph import Graph, Node
 
 # The converters enter themselves in `OPERATORS`.

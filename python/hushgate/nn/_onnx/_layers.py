@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hushgate.array.clear import Array, Shape
+from hushgate._array.clear import Array, Shape
 from hushgate.nn._onnx._builder import Builder, Tensor, Value, check_size, require
 from hushgate.nn._onnx._operators import ANY, Call, operator
 from hushgate.nn._onnx._reductions import reduced

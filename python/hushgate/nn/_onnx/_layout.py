@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from hushgate.array.clear import Array, Shape
+from hushgate._array.clear import Array, Shape
 from hushgate.nn._graph import Node
 
 #: For each axis of a new node, the old node's axis that lies there. Any other has length 1.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from onnx import NodeProto
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._onnx._builder import Builder, Tensor, Value, require
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import onnx
 from onnx import TensorProto, inliner
 
+from hushgate._array.clear import Shape
 from hushgate._caller import warn
 from hushgate._errors import InputError
-from hushgate.array.clear import Shape
 from hushgate.nn._onnx._files import MAX_FILE_BYTES
 
 MAX_NODES = 100_000

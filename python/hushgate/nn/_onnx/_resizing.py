@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._onnx._builder import Builder, Flaw, Tensor, check_size, require
 from hushgate.nn._onnx._operators import Call, axes_of, operator
 

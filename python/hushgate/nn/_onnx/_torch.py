@@ -13,8 +13,8 @@ from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdo
 from pathlib import Path
 from typing import Any
 
+from hushgate._array.clear import Shape
 from hushgate._errors import InputError
-from hushgate.array.clear import Shape
 
 
 @contextmanager

@@ -12,11 +12,11 @@ from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 
+from hushgate._array.clear import Array, Shape
 from hushgate._errors import InputError
 from hushgate._files import is_stream
-from hushgate.array.clear import Array, Shape
-from hushgate.cli.tables import open_input, text_of
-from hushgate.cli.values import parse_json, parse_npy, split_column
+from hushgate._values.parsing import parse_json, parse_npy, split_column
+from hushgate._values.tables import open_input, text_of
 from hushgate.nn._architecture import Preprocessing, as_batch
 from hushgate.nn._samples import images
 from hushgate.nn._samples.rows import Rows

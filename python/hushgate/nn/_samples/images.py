@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hushgate._array.clear import Array, Shape
 from hushgate._caller import warn
 from hushgate._errors import InputError
-from hushgate.array.clear import Array, Shape
 from hushgate.nn._architecture import Preprocessing
 
 if TYPE_CHECKING:

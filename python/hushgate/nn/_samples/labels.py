@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from hushgate._array.clear import Array
 from hushgate._caller import warn
 from hushgate._errors import InputError
-from hushgate.array.clear import Array
-from hushgate.cli.tables import is_value, read_text, text_of
+from hushgate._values.tables import is_value, read_text, text_of
 from hushgate.nn._samples.files import Batch, Samples, opened, read, read_arrays, split_target
 from hushgate.nn._samples.rows import LABEL_NAMES, table_of
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from hushgate._array.clear import Array, Shape
 from hushgate._caller import warn
 from hushgate._errors import InputError
-from hushgate.array.clear import Array, Shape
-from hushgate.cli.cells import to_numbers
-from hushgate.cli.tables import Table, is_value, parse_table
+from hushgate._values.cells import to_numbers
+from hushgate._values.tables import Table, is_value, parse_table
 from hushgate.nn._architecture import Preprocessing
 
 #: A column of such a name is never a feature.

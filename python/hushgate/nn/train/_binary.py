@@ -16,8 +16,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from hushgate._array.clear import Array, Shape
 from hushgate._errors import InputError
-from hushgate.array.clear import Array, Shape
 from hushgate.nn._architecture import as_batch
 from hushgate.nn.train._descent import Descent, Progress, as_labels, check_function, check_whole
 

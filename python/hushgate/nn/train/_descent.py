@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
+from hushgate._array.clear import Array, Shape
 from hushgate._errors import InputError
-from hushgate.array.clear import Array, Shape
 
 #: Is told each epoch's number, from 1, and its mean loss.
 Progress: TypeAlias = Callable[[int, float], object]

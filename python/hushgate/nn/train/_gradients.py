@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._moves import aligned, constant
 from hushgate.nn._program import Program, Step
 from hushgate.nn._simulation import compute, wrapped

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from hushgate.array.clear import Array
+from hushgate._array.clear import Array
 from hushgate.nn._moves import MOVES
 from hushgate.nn._secret_steps import type_of
 from hushgate.nn._simulation import wrapped

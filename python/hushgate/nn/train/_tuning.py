@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from hushgate._array.clear import Array
 from hushgate._caller import warn
 from hushgate._errors import InputError
-from hushgate.array.clear import Array
 from hushgate.nn._architecture import Architecture
 from hushgate.nn._model import Model
 from hushgate.nn._samples import from_files

@@ -1,0 +1,1 @@
+"""Reads numbers, lists and tables from text and from files."""
