@@ -9,6 +9,7 @@ use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
 use crate::group::{self, Encoded, Scalar};
+use crate::tracking::public;
 
 /// One side of a test, after its first message.
 pub struct Offer {
@@ -29,7 +30,7 @@ impl Offer {
         let mut hasher = blake3::Hasher::new_derive_key("hushgate equality generator");
         let generator = group::hash_to_point(hasher.update(context).update(value));
         let blind = group::random_scalar();
-        let message = group::encode(&(generator * *blind));
+        let message = public(group::encode(&(generator * *blind)));
         Self { blind, context: *context, message }
     }
 
@@ -63,7 +64,7 @@ impl Confirmation {
 
     /// Takes the peer's second message, and tells whether the values were equal.
     pub fn equal(self, theirs: &[u8; 32]) -> bool {
-        self.expected.ct_eq(theirs).into()
+        public(self.expected.ct_eq(theirs).into())
     }
 }
 

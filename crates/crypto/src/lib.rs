@@ -13,6 +13,7 @@ mod random;
 pub mod simd;
 #[cfg(feature = "testing")]
 pub mod testing;
+pub mod tracking;
 pub mod transpose;
 
 pub use block::{Block, Delta};

@@ -11,6 +11,7 @@ use crate::Block;
 /// If the system has no generator: no protocol can run without one.
 pub fn fill_random(bytes: &mut [u8]) {
     getrandom::fill(bytes).expect("the operating system gave no randomness");
+    crate::tracking::note_randomness(bytes);
 }
 
 /// A block from the operating system's generator.

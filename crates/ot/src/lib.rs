@@ -6,6 +6,7 @@ mod direction;
 mod ferret;
 #[cfg(test)]
 mod model;
+mod pinned;
 mod softspoken;
 pub mod vole;
 

@@ -27,11 +27,16 @@ pub struct Peer {
 
 impl Default for Peer {
     fn default() -> Self {
-        Self::from_seed(random_block(), LaneKernel::fastest())
+        Self::new(LaneKernel::fastest())
     }
 }
 
 impl Peer {
+    /// One that computes on `kernel`.
+    pub fn new(kernel: LaneKernel) -> Self {
+        Self::from_seed(random_block(), kernel)
+    }
+
     pub(crate) fn from_seed(seed: Block, kernel: LaneKernel) -> Self {
         let (secret_keys, public_keys) = Default::default();
         Self { kernel, sampler: Sampler::new(seed), secret_keys, public_keys }

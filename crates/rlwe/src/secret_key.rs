@@ -2,6 +2,7 @@
 //!
 //! A ciphertext is a body and a mask. Its phase, `body - mask * key`, is `q m / 2^ring` plus noise.
 
+use hushgate_crypto::tracking;
 use hushgate_net::Fault;
 use zeroize::Zeroizing;
 
@@ -75,7 +76,8 @@ impl SecretKey {
         });
         sampler.errors(error);
 
-        let (seed, mut writer) = (sampler.seed(), message.writer(parameters.ciphertext_bytes()));
+        let (seed, mut writer) =
+            (tracking::public(sampler.seed()), message.writer(parameters.ciphertext_bytes()));
         seed.to_bytes().into_iter().for_each(|byte| writer.put(byte.into(), 8));
         let mut public = Sampler::new(seed);
         for (field, key) in self.ring.fields().zip(self.residues.chunks_exact(parameters.degree)) {

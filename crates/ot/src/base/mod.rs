@@ -18,6 +18,7 @@ use subtle::{Choice, ConditionallySelectable};
 use zeroize::Zeroizing;
 
 use crate::direction::Id;
+use crate::pinned::{Pinned, pin};
 
 /// The number of OTs: one for each bit of a block.
 pub(crate) const COUNT: usize = 128;
@@ -33,17 +34,17 @@ type Pairs = [[Encoded; 2]; COUNT];
 /// Both keys of each OT.
 pub(crate) type BothKeys = Zeroizing<[[Block; 2]; COUNT]>;
 /// The key of each OT that its choice picks.
-pub(crate) type ChosenKeys = Zeroizing<[Block; COUNT]>;
+pub(crate) type ChosenKeys = Pinned<[Block; COUNT]>;
 
 /// The side that gets both keys.
 pub(crate) struct Sender {
-    secret: Zeroizing<Scalar>,
+    secret: Pinned<Scalar>,
     offer: Encoded,
 }
 
 impl Sender {
     pub(crate) fn start(channel: &mut Channel) -> Result<Self> {
-        let secret = group::random_scalar();
+        let secret = Box::new(group::random_scalar());
         let offer = group::encode(&Point::mul_base(&secret));
         channel.send(&offer)?;
         Ok(Self { secret, offer })
@@ -56,7 +57,7 @@ impl Sender {
             channel.receive(pair.as_flattened_mut())?;
             for side in 0..2 {
                 let half = half_mask(id, index, side as u8, &pair[1 - side]);
-                shared.push((decode(channel, &pair[side])? + half + half) * *self.secret);
+                shared.push((decode(channel, &pair[side])? + half + half) * **self.secret);
             }
         }
         let shared = group::encode_doubles(&shared);
@@ -69,7 +70,7 @@ impl Sender {
 
 /// The side that chooses.
 pub(crate) struct Receiver {
-    choices: Zeroizing<Block>,
+    choices: Pinned<Block>,
     /// Half of each `b`.
     halves: Vec<Zeroizing<Scalar>>,
     pairs: Box<Pairs>,
@@ -100,7 +101,7 @@ impl Receiver {
             channel.send(pairs.as_flattened().as_flattened())?;
             channel.flush()?;
         }
-        Ok(Self { choices: Zeroizing::new(choices), halves, pairs })
+        Ok(Self { choices: pin(choices), halves, pairs })
     }
 
     pub(crate) fn finish(self, channel: &mut Channel, id: &Id) -> Result<ChosenKeys> {
@@ -110,7 +111,7 @@ impl Receiver {
         let shared =
             Zeroizing::new(Vec::from_iter(self.halves.iter().map(|half| &table * &**half)));
         let shared = group::encode_doubles(&shared);
-        Ok(Zeroizing::new(from_fn(|index| {
+        Ok(pin(from_fn(|index| {
             key(id, index, self.choices.bit(index), &offer, &self.pairs[index], &shared[index])
         })))
     }

@@ -20,6 +20,7 @@ use zeroize::Zeroizing;
 
 use super::{BothKeys, COUNT, ChosenKeys, Sender, decode, instance};
 use crate::direction::Id;
+use crate::pinned::pin;
 
 const DIGITS: usize = COUNT / 2;
 
@@ -60,7 +61,7 @@ impl Receiver {
         let table = PointTable::create(&decode(channel, &offer)?);
         let shared = Zeroizing::new(Vec::from_iter(self.secrets.iter().map(|b| &table * &**b)));
         let shared = group::encode_doubles(&shared);
-        let mut chosen = Zeroizing::new([Block::ZERO; COUNT]);
+        let mut chosen = pin([Block::ZERO; COUNT]);
         for (digit, chosen) in chosen.as_chunks_mut().0.iter_mut().enumerate() {
             let value = self.choices.bit(2 * digit) | self.choices.bit(2 * digit + 1) << 1;
             *chosen = keys(id, digit, value, &[offer, self.points[digit], shared[digit]]);
@@ -79,10 +80,10 @@ impl Sender {
     ) -> Result<[BothKeys; 2]> {
         let mut points = [[0; 32]; DIGITS];
         channel.receive(points.as_flattened_mut())?;
-        let step = Zeroizing::new(*OFFSET * *self.secret);
+        let step = Zeroizing::new(*OFFSET * **self.secret);
         let mut shared = Zeroizing::new(Vec::with_capacity(4 * DIGITS));
         for point in &points {
-            let product = decode(channel, point)? * *self.secret;
+            let product = decode(channel, point)? * **self.secret;
             shared.extend(std::iter::successors(Some(product), |last| Some(last - *step)).take(4));
         }
         let mut sets = from_fn(|_| Zeroizing::new([[Block::ZERO; 2]; COUNT]));

@@ -16,6 +16,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice};
 use hushgate_crypto::field::{inner_product, multiply};
+use hushgate_crypto::tracking::public;
 use hushgate_crypto::{Block, Kernel, commit, encrypt_under, random_block};
 use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
@@ -24,6 +25,7 @@ use super::instance::Material;
 use super::parameters::MASKS;
 use super::trees::{Forest, stream};
 use super::{Instance, Parameters, Table};
+use crate::pinned::{Pinned, pin};
 
 /// The purpose of the sender's commitment. The direction's id names the sender, so its number is 0.
 const COIN: &str = "Ferret's code";
@@ -118,7 +120,7 @@ fn masks(base: &[Block]) -> &[Block] {
 pub(super) struct Sender {
     context: Context,
     material: Material,
-    pub(super) delta: Zeroizing<Block>,
+    pub(super) delta: Pinned<Block>,
     opening: (Block, [u8; 16]),
 }
 
@@ -131,7 +133,7 @@ impl Sender {
         base: Table,
         delta: Block,
     ) -> (Self, Offer) {
-        let (salt, coin) = (random_block(), random_block());
+        let (salt, coin) = (public(random_block()), random_block());
         let forest = Forest::plant(kernel, set, salt, delta);
         let mut material = Material::new(kernel, set, base, forest);
         let (commitment, nonce) = commit::commit(session, COIN, 0, &coin.to_bytes());
@@ -142,7 +144,7 @@ impl Sender {
         for (tree, keys) in offer.0[HEAD..].chunks_mut(set.depth).enumerate() {
             material.forest.grow_and_correct(tree, &mut material.leaves, keys);
         }
-        let (context, delta) = (Context { session: *session, salt }, Zeroizing::new(delta));
+        let (context, delta) = (Context { session: *session, salt }, pin(delta));
         (Self { context, material, delta, opening: (coin, nonce) }, offer)
     }
 
@@ -153,10 +155,10 @@ impl Sender {
 
     /// The instance, and the proof that its trees are consistent.
     pub(super) fn answer(mut self, challenge: &Challenge) -> (Instance, Answer) {
-        let offset = multiply(self.material.kernel, challenge.phi, *self.delta);
+        let offset = multiply(self.material.kernel, challenge.phi, **self.delta);
         let digest =
             self.context.digest(self.context.sum(&mut self.material, challenge.coin) ^ offset);
-        let (coin, nonce) = self.opening;
+        let (coin, nonce) = public(self.opening);
         let instance = self.context.instance(self.material, &[coin, challenge.coin]);
         (instance, Answer { coin, nonce, digest })
     }
@@ -185,7 +187,7 @@ impl Receiver {
             context: Context { session: *session, salt },
             material: Material::new(kernel, set, base, forest),
             commitment: bytemuck::pod_read_unaligned(cast_slice(&offer.0[1..HEAD])),
-            coin: random_block(),
+            coin: public(random_block()),
         }
     }
 
@@ -228,7 +230,7 @@ impl Verifier {
         if !commit::verify(&context.session, COIN, 0, &theirs, &answer.nonce, &commitment) {
             return Err("its coin for silent OT is not the one that it committed to");
         }
-        if !bool::from(self.expected.ct_eq(&answer.digest)) {
+        if !public(bool::from(self.expected.ct_eq(&answer.digest))) {
             return Err("its trees for silent OT are inconsistent");
         }
         Ok(context.instance(material, &[answer.coin, coin]))

@@ -18,6 +18,7 @@ use hushgate_crypto::{Block, Job, Kernel, Prg, Simd, fill_random};
 use zeroize::Zeroizing;
 
 use super::Parameters;
+use crate::pinned::{Pinned, pin};
 
 /// The vectors that are hashed together.
 const GROUP: usize = 8;
@@ -46,7 +47,7 @@ pub(crate) struct Forest {
 }
 
 enum Seeds {
-    Sender { delta: Zeroizing<Block>, roots: Zeroizing<Vec<Block>> },
+    Sender { delta: Pinned<Block>, roots: Zeroizing<Vec<Block>> },
     Receiver { sums: Zeroizing<Vec<Block>>, paths: Zeroizing<Vec<u32>> },
 }
 
@@ -59,7 +60,7 @@ impl Forest {
         let set = set.into();
         let mut roots = Zeroizing::new(vec![Block::ZERO; set.runs]);
         fill_random(bytemuck::cast_slice_mut(&mut roots));
-        let seeds = Seeds::Sender { delta: Zeroizing::new(delta), roots };
+        let seeds = Seeds::Sender { delta: pin(delta), roots };
         Self { kernel, depth: set.depth, keys: stream(salt, set.runs), seeds }
     }
 
@@ -123,7 +124,7 @@ impl Job for Growth<'_> {
         let Self { forest: Forest { depth, keys, seeds, .. }, tree, nodes, base } = self;
         let [key, ..] = simd.expand(&[keys[tree]; KEY_BATCH]);
         [nodes[0], nodes[1]] = match seeds {
-            Seeds::Sender { delta, roots } => [roots[tree], roots[tree] ^ **delta],
+            Seeds::Sender { delta, roots } => [roots[tree], roots[tree] ^ ***delta],
             Seeds::Receiver { sums, .. } => [sums[tree * depth]; 2],
         };
         if let Some(first) = base.first_mut() {

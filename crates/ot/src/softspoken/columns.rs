@@ -14,6 +14,7 @@
 use bytemuck::{Pod, Zeroable, cast_slice};
 use hushgate_crypto::field::ProductSum;
 use hushgate_crypto::simd::MAX_WIDTH;
+use hushgate_crypto::tracking::public;
 use hushgate_crypto::transpose::Transposer;
 use hushgate_crypto::{Block, Job, Kernel, Prg, Simd};
 use zeroize::Zeroizing;
@@ -55,7 +56,7 @@ impl Hashes {
         for (column, hash) in self.0.iter_mut().enumerate() {
             *hash ^= answer.choices.times(delta.bit(column));
         }
-        self.digest(session) == answer.digest
+        public(self.digest(session) == answer.digest)
     }
 
     fn digest(&self, session: &[u8; 32]) -> blake3::Hash {

@@ -5,6 +5,7 @@
 //! only that AES is a PRF. There are too few nodes for their key schedules' cost to matter.
 
 use bytemuck::cast_slice;
+use hushgate_crypto::tracking::public;
 use hushgate_crypto::{Block, encrypt_under, random_block};
 use zeroize::Zeroizing;
 
@@ -123,7 +124,7 @@ pub(super) fn verify(
             }
         }
     }
-    digest(session, &tags) == proof.digest
+    public(digest(session, &tags) == proof.digest)
 }
 
 /// Hashes each leaf into a tag, which it returns, and a seed, which takes the leaf's place.

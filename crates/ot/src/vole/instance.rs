@@ -1,6 +1,7 @@
 //! What both sides of an instance know: its sizes and its public seeds.
 
 use bytemuck::{cast_slice, pod_read_unaligned};
+use hushgate_crypto::tracking::public;
 use hushgate_crypto::{Block, Kernel, random_block};
 use hushgate_net::{Channel, Result};
 
@@ -85,7 +86,7 @@ impl Instance {
         checked: bool,
         len: usize,
     ) -> Result<Self> {
-        let ours = random_block();
+        let ours = public(random_block());
         channel.send(&ours.to_bytes())?;
         let theirs = Block::from_bytes(channel.receive_array()?);
         let nonces = match role {

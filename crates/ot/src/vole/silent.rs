@@ -15,6 +15,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use hushgate_crypto::field::{inner_product, multiply};
+use hushgate_crypto::tracking::public;
 use hushgate_crypto::{Block, Delta, encrypt_under, random_block};
 use hushgate_net::{Channel, Error, Result};
 use zeroize::Zeroizing;
@@ -129,7 +130,7 @@ impl<'a> Receiver<'a> {
             out.macs.extend(pairs.iter().map(|[_, mac]| *mac));
         })?;
         // Hashes are compared in constant time.
-        if instance.checked && sum.digest() != channel.receive_array::<32>()? {
+        if instance.checked && public(sum.digest() != channel.receive_array::<32>()?) {
             return Err(channel.cheated(FALSE_NOISE));
         }
         Ok(())

@@ -182,7 +182,7 @@ impl Arithmetic<'_> {
                     unpack(message, digit.table_bits(), tables);
                     let known = tables.iter().zip(&**choices);
                     for (pad, (table, choice)) in pads[choosing.clone()].iter_mut().zip(known) {
-                        *pad = digit.read(*table, *choice, *pad);
+                        *pad = digit.read(*table, *choice, *pad, one);
                     }
                 }
             },
@@ -259,11 +259,12 @@ impl Digit {
 
     /// The chooser's shares of the flags. One that was not asked for is arbitrary.
     #[inline(always)]
-    fn read(self, table: u64, choice: u64, pad: u64) -> u64 {
+    fn read(self, table: u64, choice: u64, pad: u64, one: u64) -> u64 {
         let last = low_bits(self.bits);
         let (table, choice) =
             (table << (self.flags.first as u64 * last), choice >> self.first & last);
-        let entry = |table: u64, pad: u64| (table << 1 ^ pad) >> choice & 1;
+        // With a plain 1 this becomes a test of a bit, which Valgrind takes for an address.
+        let entry = |table: u64, pad: u64| (table << 1 ^ pad) >> choice & one;
         entry(table, pad) | entry(table >> last, pad >> 32) << 1
     }
 }

@@ -11,6 +11,7 @@
 use std::ops::Range;
 
 use hushgate_crypto::hash::{HashKeys, HashSeed};
+use hushgate_crypto::tracking::public;
 use hushgate_crypto::{Block, Delta, Job, Simd};
 use hushgate_net::Result;
 
@@ -109,7 +110,7 @@ impl Job for Evaluating<'_, '_> {
             let gates = results.chunks_exact_mut(columns).zip(operands.chunks_exact(2 * columns));
             for ((result, keys), table) in gates.zip(&mut tables) {
                 // Masked values are no secret from the evaluator.
-                let row = usize::from(2 * keys[0].lsb() + keys[columns].lsb());
+                let row = usize::from(public(2 * keys[0].lsb() + keys[columns].lsb()));
                 result.copy_from_slice(&table[row * columns..][..columns]);
                 for (garbler, hash) in hashes.iter_mut().enumerate() {
                     pads[..columns].fill(keys[garbler]);

@@ -1,6 +1,7 @@
 //! Everything that a party sends passes here under a name, so that tests can make it cheat.
 
 use hushgate_crypto::commit;
+use hushgate_crypto::tracking::public;
 use hushgate_net::{Mesh, Result};
 
 use crate::exchange::exchange;
@@ -96,7 +97,7 @@ impl Line {
             ignored.extend((!holds).then_some(evidence));
             return Ok(());
         }
-        if holds { Ok(()) } else { Err(mesh.channels[0].cheated(evidence)) }
+        if public(holds) { Ok(()) } else { Err(mesh.channels[0].cheated(evidence)) }
     }
 
     #[cfg(not(test))]

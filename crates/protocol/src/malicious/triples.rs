@@ -13,6 +13,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use hushgate_crypto::hash::HashSeed;
+use hushgate_crypto::tracking::public;
 use hushgate_crypto::{Block, random_block};
 use hushgate_net::{Mesh, Result};
 use hushgate_ot::{Cots, Order};
@@ -95,7 +96,8 @@ impl Stock {
         let messages = [Message::VerdictCommitment, Message::Verdict];
         party.line.swap_committed(mesh, messages, &ours, &mut theirs)?;
         party.line.require(mesh, digest == theirs[..32], "its AND triples are false")?;
-        self.rotations = shape.rotations(coin ^ bytemuck::pod_read_unaligned(&theirs[32..]));
+        self.rotations =
+            shape.rotations(public(coin) ^ bytemuck::pod_read_unaligned(&theirs[32..]));
         (self.shape, self.taken) = (shape, 0);
         Ok(())
     }

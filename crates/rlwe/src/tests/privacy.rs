@@ -24,8 +24,15 @@ struct Bench {
 
 impl Bench {
     fn new(sizes: [usize; 4]) -> Self {
-        let plan = plan(&Bilinear::matrix(sizes), [INT8, Span::FULL], RING);
-        assert_eq!((plan.encrypted(), plan.layout.counts()), (Side::Right, [1; 4]));
+        Self::of(&Bilinear::matrix(sizes), Side::Right)
+    }
+
+    /// The factor that is not `encrypted` has bytes.
+    fn of(shape: &Bilinear, encrypted: Side) -> Self {
+        let mut spans = [INT8; 2];
+        spans[encrypted as usize] = Span::FULL;
+        let plan = plan(shape, spans, RING);
+        assert_eq!((plan.encrypted(), plan.layout.counts()), (encrypted, [1; 4]));
         let mut sampler = Sampler::new(Block::ZERO);
         let ring = Ring::new(plan.parameters, LaneKernel::fastest());
         let key = SecretKey::generate(ring, &mut sampler);
@@ -51,10 +58,11 @@ impl Bench {
 
     /// Of equal inputs and equal weights, and the evaluator that made it.
     fn product(&mut self, input: u64, weight: u64) -> (Buffer, Evaluator<'_>) {
-        let plan = self.plan;
-        let ciphertext = self.encrypt(&vec![input; plan.lens[1]], &plan.encrypted_places(0, 0));
+        let (plan, own) = (self.plan, self.plan.encrypted() as usize);
+        let ciphertext = self.encrypt(&vec![input; plan.lens[own]], &plan.encrypted_places(0, 0));
         let mut evaluator = Evaluator::new(self.key.ring, &self.public_key, &mut self.sampler);
-        let (weights, mut sum) = (vec![weight; plan.lens[0]], Buffer::zeros(ciphertext.len()));
+        let (weights, mut sum) =
+            (vec![weight; plan.lens[1 - own]], Buffer::zeros(ciphertext.len()));
         let places = plan.plain_places(0, 0, 0);
         evaluator.add_products((&weights, &places), plan.load.plain_bits, &ciphertext, &mut sum);
         (sum, evaluator)
@@ -132,6 +140,25 @@ fn the_bound_on_noise_is_tight_for_the_worst_factors() {
         }
         let ratio = mean_square(&noise) / bound;
         assert!((0.75..1.2).contains(&ratio), "{ratio}");
+    }
+}
+
+/// Every plain coefficient adds noise to every result, also one of another filter or another patch.
+#[test]
+fn the_bound_on_noise_holds_for_convolutions_whichever_factor_is_encrypted() {
+    // A stride leaves gaps among the coefficients, which the bound counts too.
+    for (shape, least) in [(layer(3, 16, [8, 3, 1]), 0.75), (layer(3, 8, [11, 3, 2]), 0.4)] {
+        for encrypted in [Side::Right, Side::Left] {
+            let (mut bench, mut places) = (Bench::of(&shape, encrypted), Vec::new());
+            bench.plan.result_places(0, 0).for_each(|position, _| places.push(position));
+            let mut noise = Vec::new();
+            for _ in 0..100 {
+                let (mut sum, _) = bench.product(u64::MAX, -128i64 as u64);
+                noise.extend(bench.noise(&mut sum, &places));
+            }
+            let ratio = mean_square(&noise) / bench.plan.parameters.noise_variance(bench.plan.load);
+            assert!((least..1.25).contains(&ratio), "{encrypted:?}: {ratio}");
+        }
     }
 }
 

@@ -233,7 +233,7 @@ fn trees_under_another_delta_are_caught_whichever_the_answer_uses() {
             let [keys, macs] = deal(TINY.base(), block(14), delta);
             let (mut sender, offer) = Sender::new(kernel, TINY, SESSION, keys, other);
             let receiver = Receiver::new(kernel, TINY, SESSION, macs, &offer);
-            *sender.delta = answering;
+            **sender.delta = answering;
             let (_, answer) = sender.answer(&receiver.challenge());
             let passes = receiver.anticipate().verify(&answer).is_ok();
             assert_eq!(passes, number(other) == number(delta));
