@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-RUST = ("netlists", "yosys", "keys", "names", "stored", "frames", "protocols")
+RUST = ("netlists", "yosys", "keys", "names", "stored", "records", "frames", "protocols")
 PYTHON = ("values", "sets", "models", "onnx_files", "samples", "vhdl", "messages", "peers")
 
 _TRIPLE = f"{os.uname().machine}-unknown-linux-gnu"
@@ -86,7 +86,8 @@ class Target:
         code, used = self.run(flags, self.folder / "log")
         log = (self.folder / "log").read_text(errors="replace")
         if not (executions := re.search(r"number_of_executed_units: *(\d+)", log)):
-            raise RuntimeError(f"{self.name} did not run:\n{log[-3000:]}")
+            (self.folder / "findings" / "ended-early").write_text(f"{log}\nexit code {code}\n")
+            return False
         with (self.folder / "turns").open("a") as file:
             print(json.dumps([round(used, 1), int(executions[1])]), file=file)
         return code == 0 and self.totals()[0] < due_seconds
@@ -103,7 +104,10 @@ class Target:
                 subprocess.run([*python, "--seeds-only"], env=env, cwd=scratch, check=True)
             output = log.open("wb") if log else None
             command = [*limit, *(program if self.name in RUST else python), *arguments]
-            child = subprocess.Popen(command, env=env, cwd=scratch, stdout=output, stderr=output)
+            # SIGPIPE stays ignored, as in any Rust or Python program; libFuzzer's `main` is C++.
+            child = subprocess.Popen(
+                command, env=env, cwd=scratch, stdout=output, stderr=output, restore_signals=False
+            )
             _, status, usage = os.wait4(child.pid, 0)
             child.returncode = os.waitstatus_to_exitcode(status)
             if output:

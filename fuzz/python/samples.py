@@ -1,6 +1,7 @@
 """A model's samples, their labels and the names of its classes."""
 
 import io
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +30,10 @@ def seeds():
         lambda file: np.savez_compressed(file, x=x, y=["cat", "dog"]),
     ):
         save(file := io.BytesIO())
+        files.append(file.getvalue())
+    for method in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+        with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
+            archive.writestr("x.npy", files[len(texts)])
         files.append(file.getvalue())
     upright = Image.Exif()
     upright[0x112] = 6

@@ -6,6 +6,7 @@ mod names;
 mod netlists;
 mod stored;
 mod tables;
+mod tls;
 mod wire;
 
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ static TARGET: LazyLock<(Check, Seeds)> = LazyLock::new(|| match &*setting("TARG
     "keys" => (tables::check, tables::seeds),
     "names" => (names::check, names::seeds),
     "stored" => (stored::check, stored::seeds),
+    "records" => (tls::check, tls::seeds),
     "frames" => (wire::check_recording, wire::recordings),
     "protocols" => (wire::check_edits, wire::edits),
     other => panic!("there is no target {other}"),

@@ -41,11 +41,15 @@ fn survives_writers(netlist: &Netlist) {
         let back = formats::read(&file[..]).unwrap_or_else(|error| panic!("{name}: {error}"));
         match format {
             Format::Hushgate => assert_eq!(*netlist, back),
-            // It orders the ports by their roles.
-            Format::Scd => assert_eq!(netlist.initial().len(), back.initial().len()),
+            // It orders the ports by their roles, and may add flip-flops.
+            Format::Scd => assert_eq!(own_output_bits(netlist), own_output_bits(&back)),
             _ => assert_eq!(outputs(netlist), outputs(&back), "{name}"),
         }
     }
+}
+
+fn own_output_bits(netlist: &Netlist) -> usize {
+    netlist.own_outputs().iter().map(|port| port.width).sum()
 }
 
 /// On 64 fixed inputs.

@@ -17,7 +17,7 @@ use crate::tagged;
 const GREETING_BYTES: usize = 41;
 const DATA: u8 = 1;
 /// A change may leave both parties waiting, so the relay hangs up after this long without data.
-const QUIET: Duration = Duration::from_millis(500);
+pub const QUIET: Duration = Duration::from_millis(500);
 const SHORT: IntType = IntType::unsigned(8);
 const INPUTS: [[u8; 4]; 2] = [[3, 200, 0, 77], [250, 9, 1, 77]];
 
@@ -51,7 +51,7 @@ fn revealed(s: &mut Session, secret: Secret) -> Result<Vec<u8>> {
 }
 
 /// Every input bit enters an AND, so that no change is merely the choice of another input.
-fn masked(s: &mut Session) -> Result<bool> {
+pub fn masked(s: &mut Session) -> Result<bool> {
     let operands = inputs(s, Some(4))?;
     let both = s.apply(Op::And, operands.into(), SHORT)?;
     Ok(revealed(s, both)? == [2, 8, 0, 77])
@@ -209,7 +209,7 @@ fn relay(
 }
 
 /// A change has its frame's number, its kind, a place from either end, a length and a byte.
-fn change(data: &mut Vec<u8>, [_, kind, low, high, length, byte]: [u8; 6]) {
+pub fn change(data: &mut Vec<u8>, [_, kind, low, high, length, byte]: [u8; 6]) {
     let place = i32::from(i16::from_le_bytes([low, high])).rem_euclid(data.len().max(1) as i32);
     let span = place as usize..data.len().min(place as usize + usize::from(length % 64) + 1);
     match kind % 8 {
