@@ -371,7 +371,7 @@ def test_limits_on_the_whole_model():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    assert "pip install '.[nn]'" in refusal("net.onnx")
+    assert "pip install 'hushgate[nn]'" in refusal("net.onnx")
 
 
 # Files.

@@ -21,13 +21,15 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hushgate import InputError, MismatchError, _core
+from hushgate import InputError, MismatchError, _core, apps
+from hushgate._cli.cluster.amounts import AmountColumn
 from hushgate._cli.psi import builds, command, party, source, target
-from hushgate._cli.psi.request import Reading
+from hushgate._cli.psi.request import Reading, Request
 from hushgate._local import supervisor
 from hushgate._task import Outcome
+from hushgate._values.tables import Table
 from hushgate.apps._keys import Keys
-from support import free_port, run
+from support import attempt, free_port, run
 
 VCF_COLUMNS = "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
 PEOPLE = "email,city\nann@x.org,Oslo\nbob@x.org,Köln\nzoë@x.org,Rome\n"
@@ -392,6 +394,61 @@ def test_sums_are_exact(cells, total):
     rows = "".join(f"{key};{cell}\n" for key, cell in zip("aab", cells.split(), strict=True))
     done = psi(f"id;due\n{rows}z;5\n;n/a\n", "id\na\nb\nb\n", flags="--on id --sum due --count")
     assert done.results == [{"count": 2, "sum": Decimal(total)}] * 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "total"),
+    [
+        ("$1,234.50|-$2.25|$-3", "1229.25"),
+        (" $1,234.50 | $(2.25)| $-   ", "1232.25"),
+        ("$1,234,000|($2,250)|$3", "1231753"),
+        ("1.234,50\xa0€|\u22122,25\xa0€|3,00 €", "1235.25"),
+        ("CHF 1'234.50|CHF-2.25|CHF 3", "1235.25"),
+    ],
+)
+def test_a_sum_in_one_currency(cells, total):
+    rows = "".join(f'{key},"{cell}"\n' for key, cell in zip("aab", cells.split("|"), strict=True))
+    done = psi(f"id,due\n{rows}", "id\na\nb\n", flags="--on id --sum due")
+    assert done.results == [{"sum": Decimal(total)}] * 2
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        *((cell, "currency of the first") for cell in ("£5", "5", "5€5", "€5 €", "€5$")),
+        *((cell, "not a plain number") for cell in ("€", "€5k", "€(-5)", "€()", "5% €")),
+        ("1.234 €", "thousands or decimals"),
+    ],
+)
+def test_an_amount_that_does_not_suit_the_currency(cell, words):
+    with pytest.raises(InputError, match=f"line 3, .*{words}"):
+        read(f"id,due\na,€1\nb,{cell}\n", on=("id",), amount="due")
+
+
+def test_a_currency_sign_in_another_encoding():
+    with pytest.raises(InputError, match=r"(?s)line 2, .*--encoding cp1252"):
+        read("id;due\na;1,50 €\n".encode("cp1252"), on=("id",), amount="due")
+
+
+def test_a_cluster_takes_one_currency_in_all_batches():
+    column = AmountColumn(Table("a.csv", ",", ("due",), [], [], False))
+    for batch in (b"", b"$1,234.50\n", b"$2\n"):
+        column.read(batch, str)
+    for batch, words in [("£2\n", "currency"), ("2\n", "currency"), ("$2,50\n", "marks")]:
+        with pytest.raises(InputError, match=words):
+            column.read(batch.encode(), str)
+
+
+def test_who_sums_is_explained():
+    with pytest.raises(InputError, match=r"(?s)no column 'due'.*party 0, which listens"):
+        psi("id\na\n", "id,due\na,1\n", flags="--on id --sum due")
+    reading = Reading(on=("id",), amount="due")
+    choices = {"pad_to": None, "method": "auto"}
+    path = write("a.csv", "id,due\na,1\n")
+    summing = party.prepare(Request(path, reading, None, False, True, None, True, choices, (), ()))
+    own, _ = attempt(summing, lambda s: apps.psi(s, ["a"]))
+    assert isinstance(own, MismatchError)
+    assert "All give --sum" in str(own)
 
 
 def test_a_long_run_of_digits_with_a_unit_is_refused_without_backtracking():

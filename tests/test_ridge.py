@@ -191,6 +191,19 @@ def test_reading(source):
             read_columns(path, target, ignore)
 
 
+def test_rows_with_a_missing_value_are_left_out_on_request(source, on_threads):
+    source("note,x,y\n,1,3\na,NA,9\nb,2,5\nc,7,\nd,4,9\n", "a.csv")
+    source("note,x,y\ne,#N/A,0\nf,10,21\n", "b.csv")
+    call = ["ridge", "a.csv", "b.csv", "--local", "--target=y", "--ignore=note", "--alpha=0"]
+    with pytest.raises(InputError, match=r"(?s)line 3, .*--skip-missing"):
+        on_threads(*call)
+    done = on_threads(*call, "--skip-missing", "--protocol=plain")
+    assert done.stdout == 'coefficients: {"x": 2.0}\nintercept: 1.0\n'
+    assert "2 of 5 row(s)" in done.stderr
+    with pytest.raises(InputError, match="every row"):
+        read_columns(str(source("x,z,y\n1,,2\n3,,5\n", "a.csv")), "y", (), skip_missing=True)
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -222,6 +222,8 @@ def test_bad_first_row_is_not_a_header_or_title(file, first):
         ("a\n777\n1_0\n", None, "line 3"),
         ("a\n777\n7e999\n", None, "line 3"),
         ("a\n$777\n$5\n", "a", "not a plain number"),
+        ('a,b\n1,"$1,777.50"\n', "b", "remove the unit"),
+        ("a\n777\nNA\n", "a", "line 3, column 1 ('a'): the value is missing"),
         ("777 2\n3 4\n", None, "commas between columns"),
         ("a,b\n1,2\n777\n", "a", "line 3"),
         ("a,b\n1,2\n3,4,777\n", "a", "line 3"),

@@ -26,12 +26,18 @@ def command(program: str, **given: Any) -> None:
 
 def read_values(texts: Mapping[str, str]) -> dict[str, object]:
     """Reads each input's VALUE."""
+    from hushgate._values.cells import MissingValue
     from hushgate._values.parsing import parse_value
 
     values = {}
     for name, text in texts.items():
         try:
             values[name] = parse_value(text)
+        except MissingValue as error:
+            raise InputError(
+                f"input {name}: {error}.\nA program gets NaN there from a .npy file, or if it "
+                "reads the table itself, as with np.genfromtxt."
+            ) from None
         except InputError as error:
             raise InputError(f"input {name}: {error}") from None
     return values

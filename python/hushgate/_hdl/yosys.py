@@ -83,8 +83,7 @@ def run(workshop: Workshop, commands: list[list[str]]) -> None:
 def check_installed(purpose: str) -> None:
     if importlib.util.find_spec("pyosys") is None:
         raise InputError(
-            f"{purpose} needs Yosys; install it with `pip install '.[hdl]'` in Hushgate's folder, "
-            "or `pip install pyosys`"
+            f"{purpose} needs Yosys: `pip install 'hushgate[hdl]'`, under Python 3.14 or earlier"
         )
 
 

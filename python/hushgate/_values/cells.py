@@ -12,13 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushgate._errors import InputError
-from hushgate._values.tables import Table, is_value
+from hushgate._values.tables import CURRENCY, Table, is_missing, is_value
 
 MAX_INTEGER_BITS = 65_536
 MAX_WORD_ARRAY_BYTES = 1 << 30
 
 Scalar = bool | int | float | str
 Array = NDArray[Any]
+
+
+class MissingValue(InputError):
+    """A gap in a column. What else can be done about it is for the caller to add."""
 
 
 def parse_scalar(word: str, place: str) -> Scalar:
@@ -118,6 +122,7 @@ def to_numbers(table: Table, picked: Sequence[int]) -> list[Array]:
     return vectors
 
 
+_FILL = "fill it or remove the row"
 _BOOLEANS: dict[str, Scalar] = {"true": True, "false": False}
 _NUMBER = re.compile(
     r"[-+]?(?:0x[0-9a-f]+|\d+|(?P<float>(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?))",
@@ -149,7 +154,7 @@ def _read_column(table: Table, column: int, marks: set[str]) -> Array:
     place = _places(table, column)
     cells = [row[column] for row in table.rows]
     if "" in cells:
-        raise InputError(f"{place(cells.index(''))}: the cell is empty; fill it or remove the row")
+        raise MissingValue(f"{place(cells.index(''))}: the cell is empty; {_FILL}")
     cells = plain_spelling(table, cells, marks, place)
 
     # The common cases, at C speed. Whatever they cannot vouch for goes the slow way.
@@ -180,6 +185,10 @@ def _read_column(table: Table, column: int, marks: set[str]) -> Array:
             f"{place(0)}: this is text, among numbers or truth values; correct or remove it.\n"
             "If the header is on this line or a later one, pick a column by name with @FILE:COLUMN."
         )
+    if any(type(item) is not str for item in items):
+        for i, cell in enumerate(cells):
+            if is_missing(cell):
+                raise MissingValue(f"{place(i)}: the value is missing; {_FILL}")
     return to_vector(items, place)
 
 
@@ -221,19 +230,53 @@ def plain_spelling(
     if not mark or all(_EITHER.fullmatch(cell) for cell in cells if other in cell):
         for i, cell in enumerate(cells):
             if (not mark or other in cell) and _EITHER.fullmatch(cell):
-                raise InputError(
-                    f"{place(i)}: the mark in this number may stand for thousands or decimals.\n"
-                    "Remove thousands separators, or give decimals a fourth digit."
-                )
+                raise _either_mark(place(i))
     fits = _SPELLINGS[mark or "."].fullmatch
     plain = str.maketrans(mark or ".", ".", other + _GAPS)
     for i, cell in enumerate(cells):
         if other in cell and not fits(cell) and is_value(cell):
+            if "%" in cell or CURRENCY.search(cell):
+                raise InputError(
+                    f"{place(i)}: this is not a plain number; remove the unit, "
+                    "as a spreadsheet does under the format General"
+                )
             raise InputError(
                 f"{place(i)}: the marks in this number do not fit the rest of the column; "
-                "use one decimal mark throughout, and no units or thousands separators"
+                "use one decimal mark throughout, and no thousands separators"
             )
     return [cell.translate(plain) if fits(cell) else cell for cell in cells]
+
+
+def without_currency(cells: list[str], place: Callable[[int], str]) -> tuple[str, list[str]]:
+    """The currency sign that all cells have, if any, and the cells without it."""
+    if not cells or not (found := CURRENCY.search(cells[0])):
+        return "", cells
+    bare = []
+    for i, cell in enumerate(cells):
+        before, sign, after = map(str.strip, cell.partition(found[0]))
+        is_at_an_end = not before.strip("(+-\u2212") or after in ("", ")")
+        if not sign or not is_at_an_end or CURRENCY.search(number := before + after):
+            raise InputError(
+                f"{place(i)}: this is not a number in the currency of the first; "
+                "give all cells the same sign, or none"
+            )
+        # Accountants write (5) for -5, and a dash for 0.
+        if number.startswith("(") and number.endswith(")"):
+            number = "-" + number[1:-1].strip()
+        bare.append("0" if number == "-" and "(" not in cell else number)
+    # Money seldom has three decimals, so the delimiter is no evidence for them.
+    if not _decimal_mark([number.replace("\u2212", "-") for number in bare]):
+        for i, number in enumerate(bare):
+            if _EITHER.fullmatch(number.lstrip("\u2212")):
+                raise _either_mark(place(i))
+    return found[0], bare
+
+
+def _either_mark(place: str) -> InputError:
+    return InputError(
+        f"{place}: the mark in this number may stand for thousands or decimals.\n"
+        "Remove thousands separators, or give decimals a fourth digit."
+    )
 
 
 def _decimal_mark(cells: Sequence[str]) -> str:

@@ -157,11 +157,21 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell)) and not _DATE_OR_ADDRESS.fullmatch(cell)
 
 
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or has what programs write for no value."""
+    return cell.lower() in _MISSING
+
+
+_MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "."))
 # The delimiter and the header are told from this many rows.
 _SAMPLE_ROWS = 100
 _MAX_TITLE_ROWS = 20
 
-_UNIT = r"[a-z]{0,2}[$€£¥₹]|%|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|rs\.?"
+CURRENCY = re.compile(
+    r"[a-z]{0,2}[$€£¥₹]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|rs\.?",
+    re.IGNORECASE,
+)
+_UNIT = f"{CURRENCY.pattern}|%"
 _VALUE = re.compile(
     rf"true|false|[-+]?0x[0-9a-f]+|[-+\u2212(']?(?:(?:{_UNIT})\s?-?)?[.,]?\d+"
     rf"(?:(?:[.,'\u2019]|\s+[-+]?|e[-+]?)\d+)*\.?(?:\s?(?:{_UNIT}))?[-)]?",

@@ -29,10 +29,7 @@ def build(folder: Path, output: Path) -> dict[str, float]:
     routing: `core_mhz` and `serial_mhz`.
     """
     if importlib.util.find_spec(_TOOLS) is None:
-        raise InputError(
-            "a bitstream needs nextpnr and icepack; install them with "
-            "`pip install '.[hw]'` in Hushgate's folder"
-        )
+        raise InputError("a bitstream needs nextpnr and icepack: `pip install 'hushgate[hw]'`")
     with tempfile.TemporaryDirectory(prefix="hushgate-") as name:
         workshop = Workshop(Path(name))
         work = workshop.folder

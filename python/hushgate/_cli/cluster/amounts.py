@@ -14,12 +14,20 @@ class AmountColumn:
 
     def __init__(self, table: Table) -> None:
         self._table, self._mark = table, ""
+        self._currency: str | None = None
 
     def read(self, text: bytes, place: Callable[[int], str]) -> Decimals:
-        """As `read_amounts`, but refuses a batch whose mark is not that of the earlier ones."""
+        """As `read_amounts`, but refuses a batch whose mark or currency is a new one."""
         amounts = read_amounts(text, self._table, place)
+        currency, texts = cells.without_currency(text.decode().split("\n")[:-1], place)
+        if texts:
+            if self._currency not in (None, currency):
+                raise InputError(
+                    f"{place(0)}: this is not a number in the currency of the first; "
+                    "give all cells the same sign, or none"
+                )
+            self._currency = currency
         if b"." in text or b"," in text:
-            texts = text.decode(errors="replace").split("\n")[:-1]
             mark = cells._decimal_mark(texts) or cells._assumed_mark(self._table, texts, set())
             if mark and self._mark not in ("", mark):
                 row = next(row for row, cell in enumerate(texts) if "." in cell or "," in cell)

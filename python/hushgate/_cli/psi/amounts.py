@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hushgate._errors import InputError
-from hushgate._values.cells import plain_spelling
+from hushgate._values.cells import plain_spelling, without_currency
 from hushgate._values.tables import Table
 from hushgate.apps._sums import Decimals
 
@@ -20,7 +20,14 @@ def read_amounts(text: bytes, table: Table, place: Callable[[int], str]) -> Deci
     cells = text.decode(errors="replace").split("\n")[:-1]
     if "" in cells:
         raise InputError(f"{place(cells.index(''))}: the cell is empty; fill it or remove the row")
-    cells = plain_spelling(table, cells, set(), place)
+    if not text.isascii():
+        for row, cell in enumerate(cells):
+            if "\ufffd" in cell:
+                raise InputError(
+                    f"{place(row)}: the cell's encoding is not UTF-8.\n"
+                    "Save the file as CSV UTF-8, or name its encoding, as in --encoding cp1252."
+                )
+    cells = plain_spelling(table, without_currency(cells, place)[1], set(), place)
     if (small := _small(cells)) is not None:
         return small
     for row, cell in enumerate(cells):

@@ -14,19 +14,29 @@ from hushgate._cli.psi.contents import Contents
 from hushgate._cli.psi.request import Reading, Request
 from hushgate._cli.psi.source import Source
 from hushgate._cli.psi.text import read_text
-from hushgate._errors import MismatchError
+from hushgate._errors import InputError, MismatchError
 from hushgate._session import Session
 from hushgate._task import Program
 from hushgate.apps._choices import agree_and_tell
 from hushgate.apps._keys import Keys, canonical
 from hushgate.apps._sets import OwnSet
 
+_WHO_SUMS = (
+    "All give --sum: party 0, which listens or is first in the parties file, with its column, "
+    "and the others with any word."
+)
+
 
 def prepare(request: Request) -> Program:
     """Does all that can fail on this party's files, before any peer is involved."""
     if request.output is not None:
         target.check(request.output, request.spared, request.earlier_outputs)
-    contents = read(request.file, request.reading, request.output)
+    try:
+        contents = read(request.file, request.reading, request.output)
+    except InputError as error:
+        if f"there is no column {request.reading.amount!r}" in str(error):
+            raise InputError(f"{error} {_WHO_SUMS}") from None
+        raise
     universe = None
     if request.universe is not None:
         shared = Reading(
@@ -56,7 +66,14 @@ def _run(request: Request, contents: Contents, universe: Keys | None, s: Session
     keys = replace(contents.keys, parts=contents.parts, is_file=True)
     amounts = contents.amounts if s.party == 0 else request.sums or None
     tell = None if request.is_local else partial(_tell_sizes, s.party)
-    result = apps.psi(s, keys, sum=amounts, universe=universe, _on_sizes=tell, **request.choices)
+    try:
+        result = apps.psi(
+            s, keys, sum=amounts, universe=universe, _on_sizes=tell, **request.choices
+        )
+    except MismatchError as error:
+        if str(error).startswith("the parties differ in sum:"):
+            raise MismatchError(f"{error}.\n{_WHO_SUMS}") from None
+        raise
     # The peers need not wait for this party's disk, and nothing is written before the last check.
     s.close()
     rows = None if result is None else result.pop("rows", None)

@@ -58,7 +58,4 @@ def weight_files(source: str) -> list[str]:
 
 def _require_onnx() -> None:
     if importlib.util.find_spec("onnx") is None:
-        raise InputError(
-            "reading a model needs ONNX; install it with `pip install '.[nn]'` in Hushgate's "
-            "folder, or `pip install onnx`"
-        )
+        raise InputError("reading a model needs ONNX: `pip install 'hushgate[nn]'`")

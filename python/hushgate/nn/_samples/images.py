@@ -77,8 +77,7 @@ class Picture:
             from PIL import Image, ImageOps
         except ImportError:
             raise InputError(
-                "reading images needs Pillow; install it with `pip install '.[nn]'` in Hushgate's "
-                "folder, or `pip install pillow`"
+                "reading images needs `pip install pillow`, or `pip install 'hushgate[nn]'`"
             ) from None
         source = io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source
         too_large = InputError(
