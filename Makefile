@@ -7,7 +7,7 @@ export PATH := $(BIN):$(CURDIR)/.tools/bin:$(PATH)
 LINT_RTL := verilator --quiet --lint-only -Wall $(addprefix -Ihw/,common core array tiny) \
 	$(wildcard hw/common/*_pkg.sv)
 
-.PHONY: build demo test conformance lint fuzz bench wheel simulators synthesis
+.PHONY: build demo test conformance constant-time lint fuzz bench wheel simulators synthesis
 
 .venv/installed: requirements-dev.txt
 	test -e "$(BIN)/python" || $(PYTHON) -m venv "$(VENV)"
@@ -57,6 +57,10 @@ conformance: build
 fuzz: build simulators
 	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check atheris==3.0.0
 	"$(BIN)/python" fuzz/run.py $(FUZZ)
+
+# Needs Valgrind, and some five minutes.
+constant-time:
+	cargo run --release --locked -p hushgate-constant-time
 
 bench: build
 	"$(BIN)/python" benches/run.py $(BENCH)

@@ -6,8 +6,8 @@
 //!
 //! The pages only ever hold what is meant for that peer, as long as each [`Parcel`](crate::Parcel)
 //! serves one channel. So a peer that answers a mark too early gets later bytes of its own channel
-//! in place of earlier ones. Under TLS the pages hold plaintext tables for a moment, until their
-//! records overwrite them. Such a peer could therefore have tables sent unencrypted, and through a
+//! in place of earlier ones. Under TLS the pages hold plaintext for a moment, until its
+//! records overwrite it. Such a peer could therefore have large messages sent unencrypted, and through a
 //! local tunnel they would leave the machine so. That gives away only what the peer gets anyway.
 
 #[cfg(target_os = "linux")]
