@@ -408,7 +408,7 @@ def test_sums_are_exact(cells, total):
 )
 def test_a_sum_in_one_currency(cells, total):
     rows = "".join(f'{key},"{cell}"\n' for key, cell in zip("aab", cells.split("|"), strict=True))
-    done = psi(f"id,due\n{rows}", "id\na\nb\n", flags="--on id --sum due")
+    done = psi(f"id,due\n,carried\n{rows}b,0\n,$7\n", "id\na\nb\n", flags="--on id --sum due")
     assert done.results == [{"sum": Decimal(total)}] * 2
 
 
@@ -432,7 +432,7 @@ def test_a_currency_sign_in_another_encoding():
 
 def test_a_cluster_takes_one_currency_in_all_batches():
     column = AmountColumn(Table("a.csv", ",", ("due",), [], [], False))
-    for batch in (b"", b"$1,234.50\n", b"$2\n"):
+    for batch in (b"", b"0\n", b"$1,234.50\n", b"0\n", b"$2\n"):
         column.read(batch, str)
     for batch, words in [("£2\n", "currency"), ("2\n", "currency"), ("$2,50\n", "marks")]:
         with pytest.raises(InputError, match=words):

@@ -249,13 +249,18 @@ def plain_spelling(
 
 def without_currency(cells: list[str], place: Callable[[int], str]) -> tuple[str, list[str]]:
     """The currency sign that all cells have, if any, and the cells without it."""
-    if not cells or not (found := CURRENCY.search(cells[0])):
+    # A plain 0 suits any currency. It also stands in for the cell of a row without a key.
+    if not (found := CURRENCY.search(next((cell for cell in cells if cell != "0"), ""))):
         return "", cells
     bare = []
     for i, cell in enumerate(cells):
         before, sign, after = map(str.strip, cell.partition(found[0]))
         is_at_an_end = not before.strip("(+-\u2212") or after in ("", ")")
-        if not sign or not is_at_an_end or CURRENCY.search(number := before + after):
+        if (
+            not (sign or cell == "0")
+            or not is_at_an_end
+            or CURRENCY.search(number := before + after)
+        ):
             raise InputError(
                 f"{place(i)}: this is not a number in the currency of the first; "
                 "give all cells the same sign, or none"

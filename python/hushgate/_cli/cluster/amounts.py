@@ -20,7 +20,7 @@ class AmountColumn:
         """As `read_amounts`, but refuses a batch whose mark or currency is a new one."""
         amounts = read_amounts(text, self._table, place)
         currency, texts = cells.without_currency(text.decode().split("\n")[:-1], place)
-        if texts:
+        if currency or any(cell != "0" for cell in texts):
             if self._currency not in (None, currency):
                 raise InputError(
                     f"{place(0)}: this is not a number in the currency of the first; "
