@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -36,6 +37,8 @@ def main_in(source: bytes, path: str, module: str = MODULE) -> Main:
     """Runs `source` as that module, and returns its `main`."""
     namespace = sys.modules[module] = ModuleType(module)
     namespace.__file__ = path
+    # From Python 3.15, a traceback through a module without a loader brings a warning.
+    namespace.__spec__ = ModuleSpec(module, SourceFileLoader(module, path), origin=path)
     with own_exit_codes():
         exec(compile(source, path, "exec"), vars(namespace))
     main: Main | None = getattr(namespace, "main", None)
