@@ -284,7 +284,7 @@ def test_json(file):
     check(file("2.5", "t.json"), 2.5)
     value = parse_value(file('{"key": "0x10", "in": {"w": [1, 2]}}', "t.json"))
     assert (value["key"], value["in"]["w"].tolist()) == (16, [1, 2])
-    assert "t.json, line 2, column 1" in refusal(file("[777,\n]", "t.json"))
+    assert "t.json, line 2, column 1" in refusal(file("[777,\nx]", "t.json"))
     assert "twice" in refusal(file('{"hidden": 1, "hidden": 2}', "t.json"))
     assert "nesting" in refusal(file('{"a":' * 33 + "1" + "}" * 33, "t.json"))
     assert "no columns" in refusal(file("[1]", "t.json", "a"))
