@@ -1,4 +1,4 @@
-//! Blocks, AES, hashes and generators. All SIMD and `unsafe` code of the workspace lives here.
+//! Blocks, AES, hashes and generators. All SIMD code of the workspace lives here.
 
 #[cfg(target_endian = "big")]
 compile_error!("labels are sent as they lie in memory, which must be little-endian");
