@@ -11,6 +11,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -44,12 +45,17 @@ def main() -> None:
 
     waiting = [target for target in targets if target.totals()[0] < 60 * given.minutes]
 
+    lock = threading.Lock()
+
     def work(_: int) -> None:
-        while waiting:
-            waiting.sort(key=lambda target: -target.totals()[0])
-            target = waiting.pop()
+        while True:
+            with lock:
+                if not waiting:
+                    return
+                waiting.remove(target := min(waiting, key=lambda one: one.totals()[0]))
             if target.take_turn(60 * given.minutes):
-                waiting.append(target)
+                with lock:
+                    waiting.append(target)
 
     with ThreadPoolExecutor(given.jobs) as pool:
         list(pool.map(work, range(given.jobs)))
