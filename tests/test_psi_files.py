@@ -372,6 +372,13 @@ def test_whole_rows_match_cell_by_cell():
         psi(PEOPLE, "ann@x.org\n")
 
 
+def test_capitals_in_addresses_bring_a_warning():
+    files = "id\nbo@x.org\nAnn@x.org\nCy\n", "id\nann@x.org\n"
+    assert "1 address(es) have capitals" in psi(*files, flags="--on id").warnings
+    done = psi(*files, flags="--on id --normalize casefold")
+    assert (done.count, done.warnings) == (1, "")
+
+
 def test_keys_are_normalised_and_cells_are_not():
     files = "id\n Straße \ne\u0301\n", "id\nSTRASSE\nÉ\n"
     assert psi(*files, flags="--on id").count == 0

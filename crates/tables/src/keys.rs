@@ -59,6 +59,11 @@ fn is_space(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{200b}' | '\u{feff}')
 }
 
+fn is_address_with_capitals(text: &str) -> bool {
+    // With no early exit, the loop is vectorised.
+    text.bytes().fold(false, |found, byte| found | byte.is_ascii_uppercase()) && text.contains('@')
+}
+
 /// Something about a row that may cost a match or make a false one, and that the user should hear.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Oddity {
@@ -66,6 +71,8 @@ pub enum Oddity {
     Blank,
     /// The key has spaces round it, which count.
     Padded,
+    /// The key is an e-mail address with capitals, which count.
+    Capitals,
     /// The key is a word such as `NULL` or `Total`.
     Placeholder,
     /// The key reads like `1.23457E+15`, which is what a spreadsheet leaves of a long number.
@@ -86,6 +93,7 @@ impl Oddity {
         match self {
             Self::Blank => "blank",
             Self::Padded => "padded",
+            Self::Capitals => "capitals",
             Self::Placeholder => "placeholder",
             Self::Rounded => "rounded",
             Self::Multiline => "multiline",
@@ -160,6 +168,9 @@ impl KeyList {
         }
         if bare.len() < text.len() && !self.normalize.trim {
             self.note(Oddity::Padded);
+        }
+        if !self.normalize.casefold && is_address_with_capitals(bare) {
+            self.note(Oddity::Capitals);
         }
         if !self.keeps_blank_parts || self.parts.is_empty() {
             if PLACEHOLDERS.iter().any(|word| bare.eq_ignore_ascii_case(word)) {

@@ -24,6 +24,7 @@ _BATCH = 1 << 16
 _ODDITIES = {
     "blank": "blank key(s) match nothing",
     "padded": "key(s) have spaces round them, which count unless keys are normalised by `trim`",
+    "capitals": "address(es) have capitals, which count unless keys are normalised by `casefold`",
     "placeholder": "key(s) such as NULL, N/A or Total are text, and match their like",
     "multiline": "key(s) run over several lines, perhaps between stray quotes",
     "rounded": "key(s) look like 1.23457E+15, as a spreadsheet rounds long numbers",
