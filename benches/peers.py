@@ -128,7 +128,13 @@ def isolate() -> None:
 def run_spu(work: str, size: int, transfers: str) -> Measurement:
     """One run of a work of ``mixed_works.py`` or ``networks.py``. The count is the bytes sent."""
     command = [os.environ[SPU_VARIABLE], str(_SOURCES / "spu_party.py"), work, str(size)]
-    results = _run_parties(command, 2, [transfers], f"SPU {work}")
+    run = partial(_run_parties, command, 2, [transfers], f"SPU {work}")
+    try:
+        results = run()
+    except RuntimeError as error:
+        # Now and then its result is far off, and that should not end an hour's run.
+        print(f"{error}\nIt runs once more.", file=sys.stderr)
+        results = run()
     return Measurement(max(one.seconds for one in results), sum(one.count for one in results))
 
 

@@ -3,6 +3,7 @@
 import json
 import pickle
 import sys
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -352,6 +353,30 @@ HUGE = 1 << 40
 )
 def test_a_small_model_cannot_ask_for_much(body, constants):
     assert "over the limit" in refusal(model(body, opset=21, **constants))
+
+
+LONG = 1 << 24
+
+
+@pytest.mark.parametrize(
+    ("body", "constants"),
+    [
+        ('y = Resize<axes=[2]>(x, "", "", s)', {"s": [LONG]}),
+        ("y = Tile(x, s)", {"s": [1, 1, 1, LONG // 4]}),
+        ('y = Pad<mode="edge">(x, s)', {"s": [0] * 7 + [LONG]}),
+        ("y = Expand(x, s)", {"s": [LONG, 1, 1, 1, 1]}),
+        (f"y = MaxPool<kernel_shape=[1,1], pads=[0,0,0,{LONG}]>(x)", {}),
+        (f"y = ConvTranspose<strides=[1,{LONG // 4}]>(x, w)", {"w": (4, 1, 1, 1)}),
+    ],
+)
+def test_an_axis_that_fits_the_limit_alone_is_refused_before_its_indices_are_made(body, constants):
+    network = model(body, opset=21, **constants)
+    tracemalloc.start()
+    try:
+        assert "over the limit" in refusal(network)
+        assert tracemalloc.get_traced_memory()[1] < LONG
+    finally:
+        tracemalloc.stop()
 
 
 def test_limits_on_the_whole_model():

@@ -25,7 +25,7 @@ PACKAGE = Path(find_spec("hushgate").origin).parent
 # These parse nothing, and would be most of each start's time.
 PLAIN = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
-    for folder in ("array", "nn/_compiler")
+    for folder in ("_array", "nn/_compiler")
     for path in (PACKAGE / folder).rglob("*.py")
 ]
 # It is never left, since much of Hushgate is imported at its first use.

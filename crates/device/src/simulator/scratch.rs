@@ -17,7 +17,7 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub(super) fn new() -> io::Result<Self> {
-        let (folder, mut command) = (tempfile::tempdir()?, Command::new("sh"));
+        let (folder, mut command) = (tempfile::tempdir()?, Command::new("/bin/sh"));
         command.args(["-c", JANITOR, "sh"]).arg(folder.path());
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         // Out of the reach of Ctrl-C.

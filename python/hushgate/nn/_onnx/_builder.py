@@ -45,6 +45,11 @@ def check_size(shape: Sequence[int]) -> None:
     )
 
 
+def check_stretched(x: "Value", axis: int, length: int) -> None:
+    """Call it before the indices are made that give `axis` that length."""
+    check_size([*x.shape[:axis], length, *x.shape[axis + 1 :]])
+
+
 class Budget:
     """Counts elements, to bound the memory and the time that a file can ask for."""
 
@@ -156,7 +161,7 @@ class Builder:
         x = self.raised(x, len(shape))
         for axis, length in enumerate(shape):
             if length != x.shape[axis]:
-                check_size([length])
+                check_stretched(x, axis, length)
                 x = self.take(x, axis, np.zeros(length, np.int64))
         return x
 

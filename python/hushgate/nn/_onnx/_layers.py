@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hushgate._array.clear import Array, Shape
-from hushgate.nn._onnx._builder import Builder, Tensor, Value, check_size, require
+from hushgate.nn._onnx._builder import Builder, Tensor, Value, check_size, check_stretched, require
 from hushgate.nn._onnx._operators import ANY, Call, operator
 from hushgate.nn._onnx._reductions import reduced
 
@@ -86,7 +86,7 @@ def _conv_transpose(graph: Builder, call: Call) -> Tensor:
             total = whole - (wanted[index] if wanted else min(whole, length * stride))
             before, after = _halves(total, call) if total > 0 else (0, total)
         stops = whole - before - after
-        check_size([stops + reach])
+        check_stretched(x, axis, stops + reach)
         places, rest = np.divmod(np.arange(stops + reach) + before - reach, stride)
         is_zero = (rest != 0) | (places < 0) | (places >= length)
         x = graph.pad(x, [(0, int(one == axis)) for one in range(x.ndim)])
@@ -200,6 +200,7 @@ def _pool(graph: Builder, call: Call) -> Tensor:
         return reduced(graph, "max" if is_max else "mean", x, range(2, x.ndim))
     for axis, (size, stride, dilation, (before, after), stops) in enumerate(slides, 2):
         check_size([stops, size])
+        check_stretched(x, axis, stops)
         length = x.shape[axis]
         windows = np.arange(stops)[:, None] * stride + np.arange(size) * dilation - before
         is_real = (windows >= 0) & (windows < length)

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from hushgate.nn._onnx._builder import Builder, Flaw, Tensor, check_size, require
+from hushgate.nn._onnx._builder import Builder, Flaw, Tensor, check_stretched, require
 from hushgate.nn._onnx._operators import ANY, Call, axes_of, axis_of, operator
 
 
@@ -107,7 +107,7 @@ def _expand(graph: Builder, call: Call) -> Tensor:
 def _tile(graph: Builder, call: Call) -> Tensor:
     x = call.x
     for axis, (length, repeats) in enumerate(zip(x.shape, call.integers(1), strict=True)):
-        check_size([length, repeats])
+        check_stretched(x, axis, length * repeats)
         x = graph.take(x, axis, np.tile(np.arange(length), repeats))
     return x
 
@@ -146,7 +146,7 @@ def _pad(graph: Builder, call: Call) -> Tensor:
     widths = [(0, 0)] * x.ndim
     for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
         widths[axis] = (max(before, 0), max(after, 0))
-        check_size([x.shape[axis] + sum(widths[axis])])
+        check_stretched(x, axis, x.shape[axis] + sum(widths[axis]))
         places = np.arange(x.shape[axis])[max(-before, 0) : max(x.shape[axis] + min(after, 0), 0)]
         x = graph.take(
             x, axis, places if mode == "constant" else np.pad(places, widths[axis], mode)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hushgate._array.clear import Array
-from hushgate.nn._onnx._builder import Builder, Flaw, Tensor, check_size, require
+from hushgate.nn._onnx._builder import Builder, Flaw, Tensor, check_size, check_stretched, require
 from hushgate.nn._onnx._operators import Call, axes_of, operator
 
 
@@ -24,7 +24,7 @@ def _resize(graph: Builder, call: Call) -> Tensor:
         length = x.shape[axis]
         if (size, scale, *ends) == (length, 1, 0, 1):
             continue
-        check_size([size])
+        check_stretched(x, axis, size)
         require(size, "its result is empty")
         places = _sources(settings["coordinate_transformation_mode"], length, size, scale, ends)
         if settings["mode"] == "nearest":
