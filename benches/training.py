@@ -57,8 +57,7 @@ def _widths(known: Any, held_out: Any) -> None:
             _megabytes(model, held_out[0][:images], kind)
             for images, kind in [(1, "fast"), (1, "slow"), (_BATCH, "slow")]
         )
-        # Under `slow`, a small network's lone image is mostly set-up, which the planner may vary.
-        costs.append((fast, batched))
+        costs.append((fast, slow, batched))
         sizes = " | ".join(f"{one:.2f} MB" for one in (fast, slow, batched))
         print(f"| {width} | {count:,} | {accuracy:.1%} | {sizes} |", flush=True)
     print()

@@ -172,6 +172,20 @@ def test_each_step_goes_where_it_is_cheapest(network, quotient):
     }
 
 
+def test_a_slow_link_counts_on_ferret_only_once_the_work_repays_its_start():
+    x = np.arange(3000, dtype="u1") % 99
+
+    def program(s, times=1):
+        a, b = s.input(x, 0), s.input(x, 1)
+        for _ in range(times):
+            assert s.reveal((a * b).sum()) == (x * x).sum()  # products
+
+    (fast, _), (slow, ways) = (plan(program, network=network) for network in ("fast", "slow"))
+    assert ways["products"] == ["OT product", "shares"]
+    assert slow.bytes_sent + slow.bytes_received <= fast.bytes_sent + fast.bytes_received
+    assert "GMW" in plan(lambda s: program(s, times=20), network="slow")[1]["products"]
+
+
 @pytest.mark.parametrize("parties", [2, 3])
 def test_deep_narrow_logic_on_a_distant_link_takes_few_rounds(parties):
     def program(s):

@@ -3,6 +3,7 @@ from os import PathLike
 from typing import TypeAlias, final
 
 __all__ = [
+    "ARRAY_SHAPE",
     "VERSION",
     "Caller",
     "Circuit",
@@ -43,6 +44,7 @@ _Operand: TypeAlias = Secret | tuple[Secret, bytes] | int
 _Hashed: TypeAlias = tuple[bytes, bytes, dict[str, tuple[int, int]]]
 
 VERSION: str
+ARRAY_SHAPE: tuple[list[int], int]
 
 @final
 class Options:

@@ -24,6 +24,9 @@ impl From<Netlist> for Circuit {
 }
 
 impl Circuit {
+    /// The lanes that are garbled together. It is wire format: it fixes the order of tables and tweaks.
+    pub const TILE: usize = 16;
+
     /// The netlist.
     pub fn netlist(&self) -> &Netlist {
         &self.netlist
@@ -37,6 +40,11 @@ impl Circuit {
     /// The gates by level, for few lanes.
     pub fn level_tape(&self) -> &Tape {
         self.levels.get_or_init(|| schedule(&self.netlist, Order::Levels))
+    }
+
+    /// The gates as they are garbled for so many `lanes`: written order for a tile, and else by level.
+    pub fn tape_for(&self, lanes: usize) -> &Tape {
+        if lanes < Self::TILE { self.level_tape() } else { self.tape() }
     }
 
     /// The gates in the fewest layers, however many wires that keeps live.

@@ -27,9 +27,7 @@ impl Array {
 
     /// The job that garbles exactly this run's gates in their order, if there is one.
     fn job(&mut self, run: &Run<'_>) -> Option<Dot> {
-        let is_tiled = !run.by_level
-            && run.width == Dot::LANES
-            && run.lanes.range.len().is_multiple_of(Dot::LANES);
+        let is_tiled = run.width == Dot::LANES && run.lanes.range.len().is_multiple_of(Dot::LANES);
         let mut fitting = Dot::with_ports_of(run.circuit.netlist()).filter(|_| is_tiled);
         fitting.find(|dot| {
             let digest = || *Circuit::from(Operation::Dot(*dot).lower(Goal::Ands)).digest();

@@ -26,8 +26,6 @@ pub use meter::{Meter, Usage};
 pub struct Run<'a> {
     /// What each lane computes.
     pub circuit: &'a Circuit,
-    /// Whether the gates go by level, and not in their written order.
-    pub by_level: bool,
     /// The labels in, and the place for those out.
     pub lanes: Lanes<'a, Block>,
     /// From 1 to 16. The last group may be narrower.
@@ -45,7 +43,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     /// The gates, in order.
     pub fn tape(&self) -> &'a Tape {
-        if self.by_level { self.circuit.level_tape() } else { self.circuit.tape() }
+        self.circuit.tape_for(self.width)
     }
 
     fn input_bits(&self) -> usize {

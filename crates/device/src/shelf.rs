@@ -8,8 +8,8 @@ use crate::Run;
 /// About 50 MB of programs, unless one is larger by itself.
 const MOST_WIRES: usize = 1 << 21;
 
-/// A circuit, whether its gates go by level, and a width.
-type Key = ([u8; 32], bool, usize);
+/// A circuit, the run's width, which picks its tape, and the program's.
+type Key = ([u8; 32], usize, usize);
 
 pub(crate) struct Shelf<P> {
     programs: HashMap<Key, Arc<P>>,
@@ -28,7 +28,7 @@ impl<P> Shelf<P> {
         width: usize,
         compile: impl FnOnce() -> P,
     ) -> Arc<P> {
-        let key = (*run.circuit.digest(), run.by_level, width);
+        let key = (*run.circuit.digest(), run.width, width);
         if !self.programs.contains_key(&key) {
             if self.wires > MOST_WIRES {
                 *self = Self::new();

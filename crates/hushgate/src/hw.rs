@@ -10,10 +10,13 @@ use crate::{Circuit, CoreShape, Result, require};
 /// The program that a core of `shape` is given for `lanes` copies of `circuit` at a time.
 pub fn compile(Circuit(circuit): &Circuit, lanes: usize, shape: CoreShape) -> Result<Program> {
     require!((1..=Dot::LANES).contains(&lanes), "a program has 1 to 16 lanes, not {lanes}");
-    let tape = if lanes == Dot::LANES { circuit.tape() } else { circuit.level_tape() };
+    let tape = circuit.tape_for(lanes);
     let input_bits = circuit.netlist().first_gate_wire() - 1;
     Ok(hushgate_device::programmable::compile(tape, input_bits, lanes, shape.check()?))
 }
+
+/// The widths that the array's factors may have, and the results that a core works on at once.
+pub const ARRAY_SHAPE: ([usize; 3], usize) = (Dot::WIDTHS, Dot::LANES);
 
 /// What the multiply-accumulate array garbles: a sum, and then the two factors of each term, in.
 pub fn array_circuit(bits: usize, terms: usize, relu: bool) -> Result<Circuit> {

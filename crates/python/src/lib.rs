@@ -55,4 +55,6 @@ mod _core {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const ARRAY_SHAPE: ([usize; 3], usize) = hushgate::hw::ARRAY_SHAPE;
 }

@@ -11,9 +11,9 @@ from hushgate._array import dtypes, netlists, steps
 from hushgate._array.secret import SecretArray
 from hushgate._errors import InputError
 
-_WIDTHS = (8, 16, 32)
-# A core works on this many results at once, and one netlist takes this many bits of each factor.
-_LANES, _NETLIST_BITS = 16, 128
+_WIDTHS, _LANES = _core.ARRAY_SHAPE
+# One netlist takes this many bits of each factor.
+_NETLIST_BITS = 128
 
 
 def dense(x: SecretArray, weights: SecretArray, bias: Any = 0, *, relu: bool = False) -> Any:

@@ -18,7 +18,7 @@ impl Dot {
     /// The widths that factors may have.
     pub const WIDTHS: [usize; 3] = [8, 16, 32];
     /// The lanes that one core works on.
-    pub const LANES: usize = 16;
+    pub const LANES: usize = crate::Circuit::TILE;
     /// The most in one netlist.
     pub const MOST_TERMS: usize = 16;
     /// So many products never overflow the sum.

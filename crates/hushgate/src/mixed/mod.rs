@@ -22,7 +22,6 @@ pub(crate) use forms::Forms;
 use hushgate_net::Mesh;
 use hushgate_protocol::arithmetic::Estimates;
 use hushgate_protocol::{Bits, Gmw, Parties, Plain, Spent};
-use model::Model;
 pub(crate) use plan::draw;
 use plan::{Choice, Planner};
 
@@ -90,7 +89,7 @@ impl Mixed {
             plain: Machine::new(Plain, None),
             garbled,
             boolean: boolean.in_slot(Slot::Second),
-            planner: Planner { model: Model { estimates }, started: 0, seed },
+            planner: Planner::new(estimates, seed),
             observer,
             books: Books::default(),
         }

@@ -44,8 +44,11 @@ impl Add for Price {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Model {
     pub(super) estimates: Estimates,
+    /// Whether Ferret has started, and makes GMW's transfers.
+    pub(super) is_silent: bool,
 }
 
 impl Model {
@@ -59,7 +62,11 @@ impl Model {
         let (is_slow, peers) = (self.estimates.tuning.slow_link, self.peers());
         let each = |nanoseconds, bytes| Cost { nanoseconds, bytes, flights: 0.0 };
         if domain == Domain::Boolean {
-            let and = if is_slow { each(45.0 * peers, 0.7) } else { each(25.0 * peers, 16.5) };
+            let and = match (is_slow, self.is_silent) {
+                (_, true) => each(45.0 * peers, 0.7),
+                (true, _) => each(25.0 * peers, 8.25),
+                _ => each(25.0 * peers, 16.5),
+            };
             let work = self.estimates.prices.of(and * size.shallow_ands) + 6.0 * size.wires;
             let wait = self.estimates.prices.of(Cost::flights(size.layers));
             return Price {

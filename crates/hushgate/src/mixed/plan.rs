@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use hushgate_protocol::arithmetic::Method;
+use hushgate_protocol::arithmetic::{Estimates, Method};
 
 use super::Domain;
 use super::model::{Engines, GARBLING, Model, Price, TRANSFERS};
@@ -35,9 +35,11 @@ pub(super) struct Choice {
 pub(super) struct Planner {
     pub(super) model: Model,
     /// What earlier plans have set up.
-    pub(super) started: Engines,
+    started: Engines,
+    /// What they would have saved, had Ferret been running.
+    forgone: f64,
     /// For tests: domains are drawn from this, whatever they cost.
-    pub(super) seed: Option<u64>,
+    seed: Option<u64>,
 }
 
 /// The steps that need more than one party, and the arrays that they read and make.
@@ -66,12 +68,24 @@ struct Job {
     results: Vec<usize>,
 }
 
+/// A domain for each job.
+struct Plan {
+    domains: Vec<Domain>,
+    /// With the set-up of its `engines`.
+    nanoseconds: f64,
+    engines: Engines,
+}
+
 impl Planner {
+    pub(super) fn new(estimates: Estimates, seed: Option<u64>) -> Self {
+        Self { model: Model { estimates, is_silent: false }, started: 0, forgone: 0.0, seed }
+    }
+
     pub(super) fn plan(&mut self, steps: &[Step]) -> Vec<Choice> {
         let graph = Graph::of(steps, &self.model);
         let domains = match &mut self.seed {
             Some(seed) => graph.jobs.iter().map(|job| job.any_domain(seed)).collect(),
-            None => self.cheapest(&graph),
+            None => self.choose(steps, &graph),
         };
         let local = |_| Choice {
             domain: Domain::Local,
@@ -110,7 +124,23 @@ impl Planner {
         choices
     }
 
-    fn cheapest(&mut self, graph: &Graph<'_>) -> Vec<Domain> {
+    /// Ferret makes GMW's gates nearly free of bytes, but its start takes over a megabyte. Plans count
+    /// on it once doing without has cost half of that: a run is taken to go on for as long as it has lasted.
+    fn choose(&mut self, steps: &[Step], graph: &Graph<'_>) -> Vec<Domain> {
+        let (mut plan, estimates) = (self.cheapest(graph), self.model.estimates);
+        if let Some(start) = estimates.silent_start().filter(|_| !self.model.is_silent) {
+            let model = Model { is_silent: true, ..self.model };
+            let silent = self.cheapest(&Graph::of(steps, &model));
+            self.forgone += (plan.nanoseconds - silent.nanoseconds).max(0.0);
+            if 2.0 * self.forgone >= estimates.prices.of(start) {
+                (plan, self.model) = (silent, model);
+            }
+        }
+        self.started |= plan.engines;
+        plan.domains
+    }
+
+    fn cheapest(&self, graph: &Graph<'_>) -> Plan {
         let all = GARBLING | TRANSFERS;
         let plans = [
             graph.assign(all, &JOINT),
@@ -121,12 +151,10 @@ impl Planner {
         ];
         let priced = plans.into_iter().map(|domains| {
             let Price { work, wait, engines } = graph.total(&domains);
-            (work + wait + self.model.set_up(engines & !self.started), engines, domains)
+            let nanoseconds = work + wait + self.model.set_up(engines & !self.started);
+            Plan { domains, nanoseconds, engines }
         });
-        let (_, engines, domains) =
-            priced.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are plans");
-        self.started |= engines;
-        domains
+        priced.min_by(|a, b| a.nanoseconds.total_cmp(&b.nanoseconds)).expect("there are plans")
     }
 }
 

@@ -113,6 +113,12 @@ impl Estimates {
         carries + self.bits_times_words(len.div_ceil(2), &rings, [2, 1], before)
     }
 
+    /// Of starting Ferret in both directions, if the link and the memory allow it.
+    pub fn silent_start(&self) -> Option<Cost> {
+        let peers = self.parties - 1;
+        Some(at_busiest(self.tuning.extension(false).silent_start(peers)?, 2, peers))
+    }
+
     /// The cheaper side to choose with, if the transfers of those that `are_kept` exist.
     pub(super) fn choice(
         &self,

@@ -145,8 +145,7 @@ impl<D: Device + ?Sized> Engine<D> {
         lanes: Lanes<'_, Block>,
         width: usize,
     ) -> Result<u64> {
-        let by_level = width < TILE;
-        let tape = if by_level { circuit.level_tape() } else { circuit.tape() };
+        let tape = circuit.tape_for(width);
         let gates = tape.and_gates() * lanes.range.len();
         let first = self.next_gate.next_multiple_of(TILE as u64);
         self.next_gate = first + gates as u64;
@@ -155,7 +154,6 @@ impl<D: Device + ?Sized> Engine<D> {
             let mut stream = Stream::new(pipe, &mut self.chunk, gates);
             device.run(hushgate_device::Run {
                 circuit,
-                by_level,
                 lanes,
                 width,
                 one: role.one(),

@@ -13,7 +13,6 @@ use hushgate_ot::{BATCH, CotReceiver, CotSender};
 
 use super::engine::{Engine, Secrets, Settings};
 use super::silent::Silent;
-use super::stream::TILE;
 use crate::wires::{bits_of, pack, receive_bits};
 use crate::{Bits, Input, Parties, Protocol, Spent, Transfers, Wires, XorShared, allocate};
 
@@ -283,8 +282,7 @@ impl XorShared for Evaluator {
 
 pub(super) fn and_gates(circuit: &Circuit, lanes: &Lanes<'_, Block>) -> usize {
     // Both tapes have the same gates. Asking the one that will run saves scheduling the other.
-    let tape = if lanes.range.len() < TILE { circuit.level_tape() } else { circuit.tape() };
-    tape.and_gates() * lanes.range.len()
+    circuit.tape_for(lanes.range.len()).and_gates() * lanes.range.len()
 }
 
 pub(super) fn blank(inputs: &[Input<'_>]) -> Result<Vec<Wires<Block>>> {

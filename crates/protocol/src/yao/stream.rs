@@ -5,8 +5,7 @@ use hushgate_crypto::Block;
 use hushgate_net::{Channel, Parcel, Result};
 use zeroize::DefaultIsZeroes;
 
-/// The lanes that run together. It is wire format: it fixes the order of tables and tweaks.
-pub(super) const TILE: usize = 16;
+pub(super) const TILE: usize = hushgate_circuit::Circuit::TILE;
 
 /// The gates whose tables travel together.
 pub(super) const CHUNK_GATES: usize = Parcel::BYTES / (2 * size_of::<Block>());

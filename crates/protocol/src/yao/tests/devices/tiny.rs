@@ -268,7 +268,6 @@ fn one_wrong_bit_on_the_line_fails_the_run() {
         let outputs = vec![Output { wires: &mut wires, width: 4 }];
         let error = board(QUAD, damage).unwrap().run(hushgate_device::Run {
             circuit: &xors_only(),
-            by_level: false,
             lanes: Lanes { range: 0..1, inputs: &inputs, outputs },
             width: 1,
             one: Block::ZERO,
