@@ -32,6 +32,12 @@ def test_digests_are_pinned():
     ]
 
 
+def test_a_digest_does_not_depend_on_the_keys_around_it():
+    """Keys of up to 56 bytes are hashed sixteen at a time, and longer ones alone."""
+    keys = ["x" * length for length in np.random.default_rng(0).permutation(99) + 1]
+    assert np.array_equal(Keys.of(keys).digests, [Keys.of([key]).digests[0] for key in keys])
+
+
 @pytest.mark.parametrize("count", [0, 1, 63, 64, 65, 70_000])
 def test_equal_keys_share_a_digest(count):
     values = np.random.default_rng(count).integers(-count, count + 1, count)

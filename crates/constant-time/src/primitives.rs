@@ -5,7 +5,7 @@ use std::hint::black_box;
 use hushgate_crypto::equality::Offer;
 use hushgate_crypto::field::{add_multiples, add_products, inner_product, invert};
 use hushgate_crypto::hash::HashSeed;
-use hushgate_crypto::{Block, Delta, Kernel, random_block};
+use hushgate_crypto::{Block, Delta, Kernel, ShortHashes, random_block};
 
 use crate::parties::{assert_tracked, secrets};
 
@@ -25,6 +25,9 @@ pub(crate) fn hash(kernel: Kernel) {
     let mut blocks = secrets::<Block>(2051);
     HashSeed::new(random_block()).hash(kernel, 5, &mut blocks);
     assert_tracked(&blocks);
+    let mut hashes = ShortHashes::keyed(kernel, &[0; 32]);
+    blocks[..3].iter().for_each(|block| hashes.push(&block.to_bytes()));
+    hashes.drain().for_each(|hash| assert_tracked(&hash));
 }
 
 pub(crate) fn field(kernel: Kernel) {

@@ -10,6 +10,7 @@ pub mod field;
 pub mod group;
 pub mod hash;
 mod random;
+mod short_hashes;
 pub mod simd;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -18,4 +19,5 @@ pub mod transpose;
 
 pub use block::{Block, Delta};
 pub use random::{Prg, encrypt_under, fill_random, random_block};
+pub use short_hashes::ShortHashes;
 pub use simd::{Job, Kernel, Simd};

@@ -97,6 +97,15 @@ pub(crate) fn pack(count: usize, mut bits: impl Iterator<Item = u8>) -> Result<W
     Ok(bytes)
 }
 
+/// As [`pack`], and faster.
+pub(crate) fn pack_bits(bits: &[u8]) -> Result<Wires<u8>> {
+    let mut bytes = allocate::<u8>(bits.len().div_ceil(8))?;
+    for (byte, bits) in bytes.iter_mut().zip(bits.chunks(8)) {
+        *byte = crate::word_of_bits(bits) as u8;
+    }
+    Ok(bytes)
+}
+
 /// Receives what [`pack`] made of `count` bits.
 pub(crate) fn receive_bits(channel: &mut Channel, count: usize) -> Result<Bits> {
     let mut bytes = allocate::<u8>(count.div_ceil(8))?;

@@ -6,9 +6,10 @@
 //!
 //! Deviation: the tossed coin `w` keys `H2`, where the paper adds it to an argument.
 
+use bytemuck::{bytes_of, cast_slice, cast_slice_mut};
 use hushgate_crypto::commit::{commit, verify};
 use hushgate_crypto::field::add_multiples;
-use hushgate_crypto::{Block, Kernel, random_block};
+use hushgate_crypto::{Block, Kernel, ShortHashes, random_block};
 use hushgate_net::{Channel, Result};
 use hushgate_ot::vole;
 use zeroize::Zeroize;
@@ -58,7 +59,7 @@ impl Oprf {
         channel.send(&query.okvs.hashes.0.to_bytes())?;
         for (masks, entries) in vole.values.chunks_mut(PIECE).zip(query.table.chunks(PIECE)) {
             blocks::add(masks, entries);
-            channel.send(bytemuck::cast_slice(masks))?;
+            channel.send(cast_slice(masks))?;
         }
         let mut coin = Block::ZERO;
         if let Some(commitment) = commitment {
@@ -90,7 +91,7 @@ impl Oprf {
         let mut buffer = blocks::zeros(PIECE);
         for sums in vole.keys.chunks_mut(PIECE) {
             let masked = &mut buffer[..sums.len()];
-            channel.receive(bytemuck::cast_slice_mut(masked))?;
+            channel.receive(cast_slice_mut(masked))?;
             add_multiples(kernel, sums, vole.delta, masked);
         }
         if self.checked {
@@ -120,28 +121,71 @@ impl Oprf {
         let hash_key = blake3::derive_key("hushgate oblivious function", &context);
         let (mut outputs, mut sums) =
             (blocks::zeros(self.words * keys.len()), blocks::zeros(PIECE));
-        let mut output = blocks::zeros(self.words.max(2));
         for (start, some) in (0..).step_by(PIECE).zip(keys.chunks(PIECE)) {
             channel.check_interrupt()?;
             let sums = &mut sums[..some.len()];
             decode(some, sums);
-            for (at, (key, sum)) in (start..).zip(some.iter().zip(sums)) {
-                stretch(&hash_key, [*key, *sum], &mut output);
-                sum.zeroize();
-                for (word, block) in output[..self.words].iter().enumerate() {
-                    outputs[word * keys.len() + at] = *block;
+            stretch(self.kernel, &hash_key, [some, sums], self.words, |at, output| {
+                for (word, block) in output.iter().enumerate() {
+                    outputs[word * keys.len() + start + at] = *block;
                 }
-            }
+            });
+            sums.iter_mut().for_each(Zeroize::zeroize);
         }
         Ok(outputs)
     }
 }
 
-/// Keyed BLAKE3. `output` has at least two blocks, and two take a single compression.
-fn stretch(key: &[u8; 32], input: [Block; 2], output: &mut [Block]) {
-    let (input, output) = (bytemuck::bytes_of(&input), bytemuck::cast_slice_mut(output));
-    match output.len() {
-        32 => output.copy_from_slice(blake3::keyed_hash(key, input).as_bytes()),
-        _ => blake3::Hasher::new_keyed(key).update(input).finalize_xof().fill(output),
+/// Gives `take` each place, and `words` blocks of the keyed BLAKE3 of both blocks there.
+fn stretch(
+    kernel: Kernel,
+    key: &[u8; 32],
+    [left, right]: [&[Block]; 2],
+    words: usize,
+    mut take: impl FnMut(usize, &[Block]),
+) {
+    let mut pairs = left.iter().zip(right).map(|(left, right)| [*left, *right]);
+    let mut output = blocks::zeros(words.max(2));
+    if words > 2 {
+        for (at, pair) in pairs.enumerate() {
+            let mut hash = blake3::Hasher::new_keyed(key).update(bytes_of(&pair)).finalize_xof();
+            hash.fill(cast_slice_mut(&mut output));
+            take(at, &output);
+        }
+        return;
+    }
+    let mut hashes = ShortHashes::keyed(kernel, key);
+    for first in (0..left.len()).step_by(ShortHashes::MESSAGES) {
+        pairs.by_ref().take(ShortHashes::MESSAGES).for_each(|pair| hashes.push(bytes_of(&pair)));
+        for (at, hash) in (first..).zip(hashes.drain()) {
+            cast_slice_mut(&mut output).copy_from_slice(&hash);
+            take(at, &output[..words]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn outputs_of_any_length_are_keyed_blake3() {
+        let (key, inputs) = ([7; 32], [(); 2].map(|()| [(); 37].map(|()| random_block())));
+        for words in 1..=3 {
+            let mut outputs = Vec::new();
+            stretch(Kernel::fastest(), &key, [&inputs[0], &inputs[1]], words, |at, output| {
+                outputs.push((at, cast_slice::<_, u8>(output).to_vec()));
+            });
+            let expected = (0..37).map(|at| {
+                let (mut hasher, mut bytes) =
+                    (blake3::Hasher::new_keyed(&key), vec![0; 16 * words]);
+                hasher
+                    .update(bytes_of(&inputs.map(|side| side[at])))
+                    .finalize_xof()
+                    .fill(&mut bytes);
+                (at, bytes)
+            });
+            assert!(outputs.into_iter().eq(expected));
+        }
     }
 }

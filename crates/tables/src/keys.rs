@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::hint::black_box;
 
 use caseless::Caseless;
+use hushgate_crypto::ShortHashes;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Problem;
@@ -139,6 +140,9 @@ pub struct KeyList {
     filled: usize,
     has_blank_part: bool,
     digests: Vec<[u8; 16]>,
+    /// Keys that are not hashed yet, and the places of their digests.
+    short_keys: ShortHashes,
+    waiting: Vec<usize>,
     groups: Vec<i32>,
     tallies: Vec<Tally>,
 }
@@ -205,16 +209,34 @@ impl KeyList {
         let can_match = self.filled > 0 && (self.keeps_blank_parts || !self.has_blank_part);
         self.skip_row()?;
         if can_match {
-            let hash = blake3::hash(&self.parts[..self.filled]);
             let row = self.groups.len() - 1;
             self.groups[row] = self.digests.len() as i32;
-            self.digests.push(hash.as_bytes().as_chunks().0[0]);
+            self.add_digest();
         } else {
             self.note(Oddity::Blank);
         }
         self.parts.clear();
         (self.filled, self.has_blank_part) = (0, false);
         Ok(can_match)
+    }
+
+    fn add_digest(&mut self) {
+        let key = &self.parts[..self.filled];
+        if key.len() > ShortHashes::BYTES {
+            return self.digests.push(blake3::hash(key).as_bytes().as_chunks().0[0]);
+        }
+        self.short_keys.push(key);
+        self.waiting.push(self.digests.len());
+        self.digests.push([0; 16]);
+        if self.waiting.len() == ShortHashes::MESSAGES {
+            self.hash_waiting();
+        }
+    }
+
+    fn hash_waiting(&mut self) {
+        for (place, hash) in self.waiting.drain(..).zip(self.short_keys.drain()) {
+            self.digests[place] = hash.as_chunks().0[0];
+        }
     }
 
     /// Adds a row that has no key.
@@ -236,9 +258,10 @@ impl KeyList {
     }
 
     /// Merges equal keys, in place, with a table of indices under linear probing.
-    pub fn finish(self) -> Distinct {
+    pub fn finish(mut self) -> Distinct {
         const EMPTY: u32 = u32::MAX;
         const BATCH: usize = 64;
+        self.hash_waiting();
         let Self { mut digests, mut groups, tallies, .. } = self;
         let mut slots = vec![EMPTY; (2 * digests.len()).next_power_of_two().max(2)];
         let (mask, shift) = (slots.len() - 1, 64 - slots.len().ilog2());

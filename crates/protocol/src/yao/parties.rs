@@ -8,12 +8,12 @@ use hushgate_circuit::{Circuit, Lanes};
 use hushgate_crypto::hash::HashSeed;
 use hushgate_crypto::{Block, Delta, Prg, random_block};
 use hushgate_device::{Device, GarblingDevice};
-use hushgate_net::{Mesh, Result};
+use hushgate_net::{Channel, Mesh, Result};
 use hushgate_ot::{BATCH, CotReceiver, CotSender};
 
 use super::engine::{Engine, Secrets, Settings};
 use super::silent::Silent;
-use crate::wires::{bits_of, pack, receive_bits};
+use crate::wires::{bits_of, pack, pack_bits, receive_bits};
 use crate::{Bits, Input, Parties, Protocol, Spent, Transfers, Wires, XorShared, allocate};
 
 pub(super) const GARBLER: usize = 0;
@@ -162,9 +162,9 @@ impl Protocol for Garbler {
         to: Parties,
     ) -> Result<Option<Bits>> {
         let channel = mesh.channel_to(EVALUATOR);
-        let (count, labels) = joined(arrays);
+        let colours = colours_of(arrays)?;
         if to.contains(EVALUATOR) {
-            channel.send(&pack(count, labels.clone().map(Block::lsb))?)?;
+            channel.send(&pack_bits(&colours)?)?;
         }
         channel.flush()?;
         if !to.contains(GARBLER) {
@@ -172,12 +172,17 @@ impl Protocol for Garbler {
         }
         // The evaluator sends colours, and a hash of its labels in place of the labels. To change
         // a bit it would have to guess the offset.
-        let mut bits = receive_bits(channel, count)?;
-        bits.iter_mut().zip(labels.clone()).for_each(|(bit, label)| *bit ^= label.lsb());
-        let active = labels.zip(bits.iter()).map(|(label, bit)| label ^ self.constant(*bit));
-        // Both sides hash at the same time.
-        let expected = digest(channel.id(), active);
-        if expected != channel.receive_array()? {
+        let bits = receive_values(channel, &colours)?;
+        // Both sides hash at the same time. BLAKE3 is several times faster on long pieces.
+        let (mut hasher, mut values) = (output_hasher(channel.id()), bits.iter());
+        let mut active = zeroize::Zeroizing::new([Block::ZERO; 1024]);
+        for labels in arrays.iter().flat_map(|array| array.chunks(1024)) {
+            for ((place, label), bit) in active.iter_mut().zip(labels).zip(&mut values) {
+                *place = *label ^ self.constant(*bit);
+            }
+            hasher.update(cast_slice(&active[..labels.len()]));
+        }
+        if hasher.finalize() != channel.receive_array()? {
             return Err(channel.cheated("its output labels are not those of the circuit"));
         }
         Ok(Some(bits))
@@ -245,14 +250,13 @@ impl Protocol for Evaluator {
         to: Parties,
     ) -> Result<Option<Bits>> {
         let channel = mesh.channel_to(GARBLER);
-        let (count, labels) = joined(arrays);
-        let mut bits = to.contains(EVALUATOR).then(|| receive_bits(channel, count)).transpose()?;
-        if let Some(bits) = &mut bits {
-            bits.iter_mut().zip(labels.clone()).for_each(|(bit, label)| *bit ^= label.lsb());
-        }
+        let colours = colours_of(arrays)?;
+        let bits = to.contains(EVALUATOR).then(|| receive_values(channel, &colours)).transpose()?;
         if to.contains(GARBLER) {
-            channel.send(&pack(count, labels.clone().map(Block::lsb))?)?;
-            channel.send(digest(channel.id(), labels).as_bytes())?;
+            channel.send(&pack_bits(&colours)?)?;
+            let mut hasher = output_hasher(channel.id());
+            arrays.iter().for_each(|array| _ = hasher.update(cast_slice(array)));
+            channel.send(hasher.finalize().as_bytes())?;
             channel.flush()?;
         }
         Ok(bits)
@@ -321,20 +325,23 @@ fn transfer_in_batches(
     Ok(())
 }
 
-fn joined<'a>(arrays: &'a [&[Block]]) -> (usize, impl Iterator<Item = Block> + Clone + 'a) {
-    (arrays.iter().map(|array| array.len()).sum(), arrays.iter().copied().flatten().copied())
+fn colours_of(arrays: &[&[Block]]) -> Result<Bits> {
+    let mut colours = allocate::<u8>(arrays.iter().map(|array| array.len()).sum())?;
+    let mut places = colours.iter_mut();
+    for array in arrays {
+        array.iter().zip(&mut places).for_each(|(label, colour)| *colour = label.lsb());
+    }
+    Ok(colours)
 }
 
-/// Hashes compare in constant time.
-fn digest(session: &[u8; 32], mut labels: impl Iterator<Item = Block>) -> blake3::Hash {
-    // BLAKE3 is several times faster on long pieces that start at a multiple of their length.
-    let key = blake3::derive_key("hushgate output labels", session);
-    let mut hasher = blake3::Hasher::new_keyed(&key);
-    let mut piece = zeroize::Zeroizing::new([Block::ZERO; 1024]);
-    loop {
-        match piece.iter_mut().zip(&mut labels).map(|(place, label)| *place = label).count() {
-            0 => return hasher.finalize(),
-            count => hasher.update(cast_slice(&piece[..count])),
-        };
-    }
+/// A value is the sum of both sides' colours.
+fn receive_values(channel: &mut Channel, colours: &[u8]) -> Result<Bits> {
+    let mut bits = receive_bits(channel, colours.len())?;
+    bits.iter_mut().zip(colours).for_each(|(bit, colour)| *bit ^= colour);
+    Ok(bits)
+}
+
+/// For the labels that a reveal opens. Hashes compare in constant time.
+fn output_hasher(session: &[u8; 32]) -> blake3::Hasher {
+    blake3::Hasher::new_keyed(&blake3::derive_key("hushgate output labels", session))
 }
