@@ -180,8 +180,9 @@ def test_a_parcel_keeps_every_value_and_survives_any_cut():
     for length in range(len(parcel)):
         with pytest.raises(InputError):
             parcels.unpack(parcel[:length])
-    with pytest.raises(InputError, match="damaged"):
-        parcels.unpack(parcel.replace(b"<i2", b"|O8"))
+    for dtype in b"|O8", b",i2", b"1i2", b"<i3":
+        with pytest.raises(InputError, match="damaged"):
+            parcels.unpack(parcel.replace(b"<i2", dtype))
 
 
 @pytest.mark.parametrize(("name", "runs"), [("yao", 2), ("malicious", 1)])

@@ -6,6 +6,7 @@ text, a one-key object stands for what JSON lacks.
 
 import json
 import math
+import re
 import struct
 from collections.abc import Mapping
 from decimal import Decimal
@@ -19,6 +20,8 @@ MAGIC = b"hushgate-parcel\x01"
 MAX_BYTES = 1 << 28
 _DECIMAL_CHARACTERS = 48
 _HEAD = struct.Struct(f"<{len(MAGIC)}sI")
+# NumPy would read some other names as Python.
+_NUMBER = re.compile(r"[<>|][biuf][0-9]{1,2}")
 
 
 def pack(value: Any) -> bytes:
@@ -81,9 +84,9 @@ def unpack(parcel: bytes) -> Any:
             case list():
                 return [read(one) for one in item]
             case {"array": [str(name), list(shape)]} | {"scalar": [str(name), list(shape)]}:
-                dtype = np.dtype(name if name[1:2] in "biuf" and name[2:].isdigit() else "")
-                if not all(type(length) is int for length in shape):
+                if not (_NUMBER.fullmatch(name) and all(type(length) is int for length in shape)):
                     raise ValueError
+                dtype = np.dtype(name)
                 array = np.frombuffer(take(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
                 return array.copy() if "array" in item else array[()]
             case {"objects": [list(shape), list(items)]}:
