@@ -54,6 +54,14 @@ def test_links(page):
         assert not anchor or anchor in headings
 
 
+def test_the_papers_page_has_the_figures_that_it_links_to():
+    page = ROOT / "docs/papers.md"
+    figures = re.findall(r"\| \[(\d[^]]*)\]\(([^)#]*)", page.read_text())
+    assert len(figures) > 15
+    for figure, path in figures:
+        assert re.search(rf"(?<![\d.]){re.escape(figure)}(?!\d)", (page.parent / path).read_text())
+
+
 def test_the_readme_shows_the_demo_program():
     assert (ROOT / "examples/salaries.py").read_text().split('"""\n\n')[1] in PAGES[0].read_text()
 
