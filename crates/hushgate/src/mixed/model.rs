@@ -47,7 +47,7 @@ impl Add for Price {
 #[derive(Clone, Copy)]
 pub(super) struct Model {
     pub(super) estimates: Estimates,
-    /// Whether Ferret has started, and makes GMW's transfers.
+    /// Whether plans count on Ferret for GMW's transfers. It starts by its own rule, once enough are drawn.
     pub(super) is_silent: bool,
 }
 
