@@ -10,7 +10,7 @@ use crate::{Error, Fault, Link, Network, Options, Protocol, Result, probe};
 
 /// Parties must lower and schedule every step alike, so only equal versions work together. Raise
 /// the number after the slash with any change to what is sent.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/10");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/9");
 
 /// One round, however many parties there are, unless a link must be measured.
 pub(crate) fn settle(mesh: &mut Mesh, options: &Options) -> Result<Terms> {

@@ -8,7 +8,7 @@ use hushgate::{FloatOp, FloatType, IntType, Ints, Op, Options, Protocol, Result,
 use hushgate_circuit::{Circuit, Goal, Operation, Term};
 
 /// The number after the slash in `VERSION`, and the digest of the lowering that it stands for.
-const PINNED: (u32, &str) = (10, "15168244f1f4fa0183a63488c28f5df3");
+const PINNED: (u32, &str) = (9, "15168244f1f4fa0183a63488c28f5df3");
 
 fn revision() -> u32 {
     let source = include_str!("../src/hello.rs");

@@ -15,6 +15,8 @@ pub struct Cost {
     pub bytes: f64,
     /// Messages that must arrive, one after another: each takes half a round trip.
     pub flights: f64,
+    /// Over that link, in both directions together. The other figures already hold what they take.
+    pub transfers: f64,
 }
 
 /// What a byte and a flight are worth, in nanoseconds.
@@ -57,6 +59,7 @@ impl Add for Cost {
             nanoseconds: self.nanoseconds + other.nanoseconds,
             bytes: self.bytes + other.bytes,
             flights: self.flights + other.flights,
+            transfers: self.transfers + other.transfers,
         }
     }
 }
@@ -66,7 +69,12 @@ impl Mul<f64> for Cost {
     type Output = Self;
 
     fn mul(self, count: f64) -> Self {
-        Self { nanoseconds: self.nanoseconds * count, bytes: self.bytes * count, ..self }
+        Self {
+            nanoseconds: self.nanoseconds * count,
+            bytes: self.bytes * count,
+            transfers: self.transfers * count,
+            ..self
+        }
     }
 }
 

@@ -75,8 +75,12 @@ const MOST_SUMS: usize = 4;
 
 impl Plan {
     /// No plan costs less.
-    pub const LEAST_COST: Cost =
-        Cost { nanoseconds: 0.0, bytes: SETS[0].ciphertext_bytes() as f64, flights: 2.0 };
+    pub const LEAST_COST: Cost = Cost {
+        nanoseconds: 0.0,
+        bytes: SETS[0].ciphertext_bytes() as f64,
+        flights: 2.0,
+        transfers: 0.0,
+    };
 
     /// The cheapest plan for shares modulo `2^ring`, where `ring` is from 1 to 64. It holds
     /// ciphertexts of at most `memory_bytes`, or two if that is more. There is none for a product
@@ -277,6 +281,7 @@ fn estimate(
             + replies * parameters.reply_bytes(load.ring, 0) as f64
             + load.released * (load.ring + BODY_SPARE_BITS) as f64 / 8.0,
         flights: 2.0 * (batch * own).div_ceil(piece[0]) as f64 * parts,
+        transfers: 0.0,
     }
 }
 

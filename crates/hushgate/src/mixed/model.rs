@@ -26,10 +26,13 @@ pub(super) struct Price {
     /// For the layers of GMW, which independent steps share.
     pub(super) wait: f64,
     pub(super) engines: Engines,
+    /// How many it draws for shares and GMW.
+    pub(super) transfers: f64,
 }
 
 impl Price {
-    pub(super) const NEVER: Self = Self { work: f64::INFINITY, wait: 0.0, engines: 0 };
+    pub(super) const NEVER: Self =
+        Self { work: f64::INFINITY, wait: 0.0, engines: 0, transfers: 0.0 };
 }
 
 impl Add for Price {
@@ -40,6 +43,7 @@ impl Add for Price {
             work: self.work + other.work,
             wait: self.wait + other.wait,
             engines: self.engines | other.engines,
+            transfers: self.transfers + other.transfers,
         }
     }
 }
@@ -54,13 +58,14 @@ pub(super) struct Model {
 impl Model {
     /// Of the base OTs.
     pub(super) fn set_up(&self, engines: Engines) -> f64 {
-        let each = Cost { nanoseconds: 8e6 * self.peers(), bytes: 16e3, flights: 4.0 };
+        let each =
+            Cost { nanoseconds: 8e6 * self.peers(), bytes: 16e3, flights: 4.0, ..Cost::default() };
         f64::from(engines.count_ones()) * self.estimates.prices.of(each)
     }
 
     pub(super) fn circuit(&self, domain: Domain, size: Size) -> Price {
         let (is_slow, peers) = (self.estimates.tuning.slow_link, self.peers());
-        let each = |nanoseconds, bytes| Cost { nanoseconds, bytes, flights: 0.0 };
+        let each = |nanoseconds, bytes| Cost { nanoseconds, bytes, ..Cost::default() };
         if domain == Domain::Boolean {
             let and = match (is_slow, self.is_silent) {
                 (_, true) => each(45.0 * peers, 0.7),
@@ -73,6 +78,7 @@ impl Model {
                 work,
                 wait,
                 engines: if size.shallow_ands > 0.0 { TRANSFERS } else { 0 },
+                transfers: 2.0 * size.shallow_ands,
             };
         }
         let and = match self.estimates.parties {
@@ -124,7 +130,7 @@ impl Model {
         // Party 1 gets its labels by OT. In a group, each input bit is announced.
         let inputs = |share: f64, flights| {
             let bytes = if parties == 2 { 4.0 } else { 0.125 };
-            let each = Cost { nanoseconds: 8.0 * self.peers(), bytes, flights };
+            let each = Cost { nanoseconds: 8.0 * self.peers(), bytes, flights, ..Cost::default() };
             self.price(each * (share * bits.wires), GARBLING)
         };
         match (from, to) {
@@ -157,7 +163,12 @@ impl Model {
     }
 
     fn price(&self, cost: Cost, engines: Engines) -> Price {
-        Price { work: self.estimates.prices.of(cost), wait: 0.0, engines }
+        Price {
+            work: self.estimates.prices.of(cost),
+            wait: 0.0,
+            engines,
+            transfers: cost.transfers,
+        }
     }
 
     fn peers(&self) -> f64 {

@@ -36,7 +36,8 @@ pub(super) struct Planner {
     pub(super) model: Model,
     /// What earlier plans have set up.
     started: Engines,
-    /// What they would have saved, had Ferret been running.
+    /// What they have drawn without Ferret, and what they would have saved with it.
+    transfers: f64,
     forgone: f64,
     /// For tests: domains are drawn from this, whatever they cost.
     seed: Option<u64>,
@@ -74,11 +75,18 @@ struct Plan {
     /// With the set-up of its `engines`.
     nanoseconds: f64,
     engines: Engines,
+    transfers: f64,
 }
 
 impl Planner {
     pub(super) fn new(estimates: Estimates, seed: Option<u64>) -> Self {
-        Self { model: Model { estimates, is_silent: false }, started: 0, forgone: 0.0, seed }
+        Self {
+            model: Model { estimates, is_silent: false },
+            started: 0,
+            transfers: 0.0,
+            forgone: 0.0,
+            seed,
+        }
     }
 
     pub(super) fn plan(&mut self, steps: &[Step]) -> Vec<Choice> {
@@ -125,14 +133,18 @@ impl Planner {
     }
 
     /// Ferret makes GMW's gates nearly free of bytes, but its start takes over a megabyte. Plans count
-    /// on it once doing without has cost half of that: a run is taken to go on for as long as it has lasted.
+    /// on it once they would start it anyway, or doing without has cost half of that: a run is taken
+    /// to go on for as long as it has lasted.
     fn choose(&mut self, steps: &[Step], graph: &Graph<'_>) -> Vec<Domain> {
         let (mut plan, estimates) = (self.cheapest(graph), self.model.estimates);
         if let Some(start) = estimates.silent_start().filter(|_| !self.model.is_silent) {
             let model = Model { is_silent: true, ..self.model };
             let silent = self.cheapest(&Graph::of(steps, &model));
             self.forgone += (plan.nanoseconds - silent.nanoseconds).max(0.0);
-            if 2.0 * self.forgone >= estimates.prices.of(start) {
+            self.transfers += plan.transfers;
+            if estimates.is_silent(self.transfers)
+                || 2.0 * self.forgone >= estimates.prices.of(start)
+            {
                 (plan, self.model) = (silent, model);
             }
         }
@@ -150,9 +162,9 @@ impl Planner {
             vec![Domain::Boolean; graph.jobs.len()],
         ];
         let priced = plans.into_iter().map(|domains| {
-            let Price { work, wait, engines } = graph.total(&domains);
+            let Price { work, wait, engines, transfers } = graph.total(&domains);
             let nanoseconds = work + wait + self.model.set_up(engines & !self.started);
-            Plan { domains, nanoseconds, engines }
+            Plan { domains, nanoseconds, engines, transfers }
         });
         priced.min_by(|a, b| a.nanoseconds.total_cmp(&b.nanoseconds)).expect("there are plans")
     }

@@ -42,7 +42,12 @@ impl Extension {
 }
 
 fn extended(count: f64, flights: f64) -> Cost {
-    Cost { nanoseconds: count * SOFTSPOKEN_NANOSECONDS, bytes: count * SOFTSPOKEN_BYTES, flights }
+    Cost {
+        nanoseconds: count * SOFTSPOKEN_NANOSECONDS,
+        bytes: count * SOFTSPOKEN_BYTES,
+        flights,
+        ..Cost::default()
+    }
 }
 
 fn start(set: Parameters) -> Cost {
@@ -50,6 +55,7 @@ fn start(set: Parameters) -> Cost {
         nanoseconds: set.base() as f64 * FERRET_NANOSECONDS,
         bytes: (set.levels() * size_of::<Block>()) as f64,
         flights: 1.0,
+        ..Cost::default()
     }
 }
 

@@ -27,6 +27,7 @@ impl Estimates {
             nanoseconds: one.nanoseconds * in_a_row,
             bytes: one.bytes * directions as f64,
             flights: one.flights * in_a_row,
+            ..Cost::default()
         })
     }
 

@@ -119,6 +119,11 @@ impl Estimates {
         Some(at_busiest(self.tuning.extension(false).silent_start(peers)?, 2, peers))
     }
 
+    /// Whether so many `transfers`, half in each direction, start Ferret.
+    pub fn is_silent(&self, transfers: f64) -> bool {
+        self.tuning.extension(false).is_silent(self.parties - 1, transfers as u64 / 2)
+    }
+
     /// The cheaper side to choose with, if the transfers of those that `are_kept` exist.
     pub(super) fn choice(
         &self,
@@ -146,12 +151,17 @@ impl Estimates {
                     * (nanoseconds::SPAN_WORD + choice.bits as f64 * nanoseconds::PADDED_WORD),
                 bytes,
                 flights: if directions == 2 { messages.floor().max(pieces) } else { 1.0 },
+                ..Cost::default()
             };
             if !are_kept[side] {
                 let nanoseconds = count as f64 * nanoseconds::CHOICE
                     + choice.elements as f64 * nanoseconds::ELEMENT;
-                let choosing =
-                    Cost { nanoseconds, bytes: count as f64 / 8.0, flights: 2.0 * pieces - 1.0 };
+                let choosing = Cost {
+                    nanoseconds,
+                    bytes: count as f64 / 8.0,
+                    flights: 2.0 * pieces - 1.0,
+                    ..Cost::default()
+                };
                 one_way = one_way
                     + choosing
                     + self.transfers(count, if directions == 2 { pieces } else { 0.0 });
@@ -170,6 +180,7 @@ impl Estimates {
                 nanoseconds: count as f64 * nanoseconds::COMPARING,
                 bytes: half as f64 * tree.bits_sent() as f64 / 8.0,
                 flights: (pieces * tree.flights()) as f64,
+                ..Cost::default()
             };
             let cost = at_busiest(one_way + self.drawn(count, pieces), 2, 1);
             (tree, cost)
@@ -196,6 +207,7 @@ impl Estimates {
             nanoseconds: count as f64 * nanoseconds::BIT_TIMES_WORD,
             bytes: lanes as f64 * rings.iter().map(|ring| ring + 1).sum::<usize>() as f64 / 8.0,
             flights: pieces as f64,
+            ..Cost::default()
         } + self.drawn(before + count, pieces)
             + refund;
         let one_way =
@@ -211,7 +223,8 @@ impl Estimates {
 
     /// Of `count` transfers in one direction, for which a party waits `orders` times.
     fn transfers(&self, count: usize, orders: f64) -> Cost {
-        self.tuning.extension(false).estimate(self.parties - 1, count as u64, orders)
+        let cost = self.tuning.extension(false).estimate(self.parties - 1, count as u64, orders);
+        Cost { transfers: count as f64, ..cost }
     }
 
     /// The first of the cheapest.

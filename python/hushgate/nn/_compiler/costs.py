@@ -17,8 +17,8 @@ _DEGREE = 4096
 _NOISE_BITS, _MASK_BITS = 60, 10
 # For each bit that is compared.
 _COMPARISON_BYTES, _COMPARISON_TRANSFERS = 1.0, 1.5
-# Few comparisons run in garbled circuits, which is dear. Many pay for Ferret's start instead.
-_EARLY_TRANSFER_BYTES, _FERRET_BYTES, _FERRET_TRANSFER_BYTES = 16.0, 2e6, 0.1
+# Few transfers come from SoftSpoken. Many pay for Ferret's start instead.
+_EARLY_TRANSFER_BYTES, _FERRET_BYTES, _FERRET_TRANSFER_BYTES = 5.0, 2e6, 0.1
 _PRODUCT_TRANSFER_BYTES = 2.0
 # With so many results, a circuit adds products to a running total instead of in a tree.
 _CHAINED_RESULTS = 128
