@@ -106,9 +106,10 @@ def test_a_choice_on_some_samples_is_checked_on_all():
 
 
 def test_the_layers_of_a_deep_model_move_in_groups():
-    n, x = Net(6), 0
+    # In a narrower one, no move saves enough bytes to be tried.
+    n, x = Net(16), 0
     for _ in range(40):
-        x = n("add", x, n.dense(n("relu", x), 6, gain=0.1))
+        x = n("add", x, n.dense(n("relu", x), 16, gain=0.1))
     trials = nn.compile(n.graph, n.samples(10), max_loss=0.05).report.trials
     assert any(trial.change.startswith("layers ") for trial in trials)
     assert len(trials) < 150
